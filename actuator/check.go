@@ -1,0 +1,128 @@
+package actuator
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/routing"
+)
+
+// Check reports why a change is unsafe, or nil. capacity is zero for links that are down.
+//
+// Switches do not change at the same instant, so no mixture of old and new entries
+// may loop or reach a dead end. A change that only removes entries is the way out
+// of a failure, when the old entries are broken already; only its result must be free of loops.
+func Check(topology *fabric.Topology, capacity []fabric.BitRate, present fabric.Settings, change fabric.Change) error {
+	if stale := change.Len() - change.Pending(present).Len(); stale > 0 {
+		return fmt.Errorf("%d of its edits start from entries that the switches no longer hold", stale)
+	}
+	c := checker{topology: topology, capacity: capacity, before: routing.New(topology, capacity, present)}
+	c.after = c.before.With(present.With(change))
+	c.onlyRemoves = !slices.ContainsFunc(change.Routes, func(e fabric.Edit[fabric.NextHop]) bool { return len(e.After) > 0 })
+	for _, edit := range change.Tunnels {
+		if err := c.tunnel(edit); err != nil {
+			return fmt.Errorf("the tunnel from %s to %s %w", c.name(edit.Key.Src), c.name(edit.Key.Dst), err)
+		}
+	}
+	// Every entry must be well formed before any is followed.
+	for _, check := range []func(fabric.Edit[fabric.NextHop]) error{c.routeShape, c.routeDelivery} {
+		for _, edit := range change.Routes {
+			if err := check(edit); err != nil {
+				return fmt.Errorf("the route at %s for %s %w", c.name(edit.Key.Src), c.name(edit.Key.Dst), err)
+			}
+		}
+	}
+	return nil
+}
+
+type checker struct {
+	topology      *fabric.Topology
+	capacity      []fabric.BitRate
+	before, after *routing.Table
+	onlyRemoves   bool
+}
+
+func (c *checker) name(node fabric.NodeID) string { return c.topology.Nodes[node].Name }
+
+// hop checks one step that an entry tells packets at a switch to take.
+func (c *checker) hop(at fabric.NodeID, link fabric.LinkID, weight uint32) error {
+	switch {
+	case !c.topology.Nodes[at].IsSwitch():
+		return fmt.Errorf("needs %s to forward, which is not a switch", c.name(at))
+	case !slices.Contains(c.topology.Nodes[at].Out, link):
+		return fmt.Errorf("uses a link that does not leave %s", c.name(at))
+	case c.capacity[link] == 0:
+		return fmt.Errorf("uses %s, which is down", c.topology.LinkName(link))
+	case weight == 0:
+		return errors.New("has a weight of zero")
+	}
+	return nil
+}
+
+func (c *checker) tunnel(edit fabric.Edit[fabric.Path]) error {
+	for _, path := range edit.After {
+		visited := []fabric.NodeID{edit.Key.Src}
+		for _, link := range path.Links {
+			if err := c.hop(visited[len(visited)-1], link, path.Weight); err != nil {
+				return err
+			}
+			next := c.topology.Links[link].To
+			if slices.Contains(visited, next) {
+				return fmt.Errorf("passes %s twice", c.name(next))
+			}
+			visited = append(visited, next)
+		}
+		if end := visited[len(visited)-1]; end != edit.Key.Dst {
+			return fmt.Errorf("ends at %s", c.name(end))
+		}
+	}
+	return nil
+}
+
+func (c *checker) routeShape(edit fabric.Edit[fabric.NextHop]) error {
+	for i, hop := range edit.After {
+		if err := c.hop(edit.Key.Src, hop.Link, hop.Weight); err != nil {
+			return err
+		}
+		if i > 0 && hop.Link <= edit.After[i-1].Link {
+			return errors.New("does not list its next hops once each and in link order")
+		}
+	}
+	return nil
+}
+
+// routeDelivery follows every way that a packet may go from the edited switch.
+func (c *checker) routeDelivery(edit fabric.Edit[fabric.NextHop]) error {
+	dst := edit.Key.Dst
+	onPath := map[fabric.NodeID]bool{} // false once everything beyond the node is known to be sound
+	var follow func(at fabric.NodeID) error
+	follow = func(at fabric.NodeID) error {
+		if looping, seen := onPath[at]; looping {
+			return fmt.Errorf("could loop through %s", c.name(at))
+		} else if seen || at == dst {
+			return nil
+		}
+		hops := slices.Clone(c.after.NextHops(at, dst))
+		if !c.onlyRemoves {
+			dead := func(hop fabric.NextHop) bool { return c.capacity[hop.Link] == 0 }
+			if len(hops) == 0 || !c.topology.Nodes[at].IsSwitch() || slices.ContainsFunc(hops, dead) {
+				return fmt.Errorf("could be dropped at %s", c.name(at))
+			}
+			hops = append(hops, c.before.NextHops(at, dst)...)
+		}
+		onPath[at] = true
+		for _, hop := range hops {
+			if c.capacity[hop.Link] == 0 {
+				continue
+			}
+			if err := follow(c.topology.Links[hop.Link].To); err != nil {
+				return err
+			}
+		}
+		onPath[at] = false
+		return nil
+	}
+	return follow(edit.Key.Src)
+}

@@ -1,0 +1,114 @@
+package fabric
+
+import (
+	"maps"
+	"slices"
+)
+
+// An Edit replaces one entry of the settings. An empty side means no entry, and so ECMP.
+type Edit[V any] struct {
+	Key           Pair
+	Before, After []V
+}
+
+// A Change is a set of edits, in key order. It carries its own undo.
+type Change struct {
+	Routes  []Edit[NextHop]
+	Tunnels []Edit[Path]
+}
+
+// Diff returns the change that turns one set of settings into another.
+func Diff(from, to Settings) Change {
+	return Change{Routes: diff(from.Routes, to.Routes, sameHops), Tunnels: diff(from.Tunnels, to.Tunnels, samePaths)}
+}
+
+// With returns the settings as they are after a change.
+func (s Settings) With(c Change) Settings {
+	return Settings{Routes: edited(s.Routes, c.Routes), Tunnels: edited(s.Tunnels, c.Tunnels)}
+}
+
+// Len counts the edits.
+func (c Change) Len() int { return len(c.Routes) + len(c.Tunnels) }
+
+// Inverse returns the change that undoes this one.
+func (c Change) Inverse() Change {
+	return Change{Routes: inverted(c.Routes), Tunnels: inverted(c.Tunnels)}
+}
+
+// Devices lists, in order, the switches that the change writes to.
+func (c Change) Devices() []NodeID {
+	devices := appendDevices(appendDevices(nil, c.Routes), c.Tunnels)
+	slices.Sort(devices)
+	return slices.Compact(devices)
+}
+
+// On returns the edits for the devices for which keep is true.
+func (c Change) On(keep func(NodeID) bool) Change {
+	return Change{
+		Routes:  filtered(c.Routes, func(e Edit[NextHop]) bool { return keep(e.Key.Src) }),
+		Tunnels: filtered(c.Tunnels, func(e Edit[Path]) bool { return keep(e.Key.Src) }),
+	}
+}
+
+// Pending returns the edits that start from what s holds. The others are either
+// made already or overtaken by somebody else's.
+func (c Change) Pending(s Settings) Change {
+	return Change{
+		Routes:  filtered(c.Routes, func(e Edit[NextHop]) bool { return sameHops(s.Routes[e.Key], e.Before) }),
+		Tunnels: filtered(c.Tunnels, func(e Edit[Path]) bool { return samePaths(s.Tunnels[e.Key], e.Before) }),
+	}
+}
+
+func diff[V any](from, to map[Pair][]V, same func(a, b []V) bool) []Edit[V] {
+	var edits []Edit[V]
+	for key, before := range from {
+		if !same(before, to[key]) {
+			edits = append(edits, Edit[V]{key, before, to[key]})
+		}
+	}
+	for key, after := range to {
+		if _, seen := from[key]; !seen && len(after) > 0 {
+			edits = append(edits, Edit[V]{key, nil, after})
+		}
+	}
+	slices.SortFunc(edits, func(a, b Edit[V]) int { return a.Key.Compare(b.Key) })
+	return edits
+}
+
+func edited[V any](table map[Pair][]V, edits []Edit[V]) map[Pair][]V {
+	result := make(map[Pair][]V, len(table))
+	maps.Copy(result, table)
+	for _, e := range edits {
+		if len(e.After) == 0 {
+			delete(result, e.Key)
+		} else {
+			result[e.Key] = e.After
+		}
+	}
+	return result
+}
+
+func inverted[V any](edits []Edit[V]) []Edit[V] {
+	var result []Edit[V]
+	for _, e := range edits {
+		result = append(result, Edit[V]{e.Key, e.After, e.Before})
+	}
+	return result
+}
+
+func filtered[V any](edits []Edit[V], keep func(Edit[V]) bool) []Edit[V] {
+	var result []Edit[V]
+	for _, e := range edits {
+		if keep(e) {
+			result = append(result, e)
+		}
+	}
+	return result
+}
+
+func appendDevices[V any](devices []NodeID, edits []Edit[V]) []NodeID {
+	for _, e := range edits {
+		devices = append(devices, e.Key.Src)
+	}
+	return devices
+}

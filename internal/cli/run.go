@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/autopilot/autopilot/internal/config"
+	"github.com/autopilot/autopilot/internal/daemon"
+	"github.com/autopilot/autopilot/internal/web"
+)
+
+func runCommand(c *console) *cobra.Command {
+	var options daemon.Options
+	var listen string
+	logFormat := "text"
+	command := &cobra.Command{
+		Use:   "run CONFIG",
+		Short: "Run the daemon beside a fabric",
+		Long: "Run the daemon beside a fabric, until it is stopped.\n\n" +
+			"Without --apply it writes nothing: it only says what it would do and what that would gain.\n" +
+			"With --json it prints its last status when it stops.",
+		Example: "  autopilot run daemon.yaml --state state --apply",
+		Args:    oneFile("configuration"),
+		RunE: c.action(func(ctx context.Context, args []string) (err error) {
+			if options.Config, err = config.Load(args[0]); err != nil {
+				return err
+			}
+			options.Log = c.logger(slog.LevelInfo, logFormat == "json")
+			return runDaemon(ctx, c, options, listen)
+		}),
+	}
+	flags := command.Flags()
+	flags.BoolVar(&options.Apply, "apply", false, "write changes to the switches")
+	flags.StringVar(&options.State, "state", "autopilot-state", "the `folder` for the journal and the API token")
+	flags.StringVar(&listen, "listen", "127.0.0.1:9480", "the `address` of the status page, the metrics and the API")
+	flags.Uint64Var(&options.Seed, "seed", 1, "the seed of the policies' searches and training")
+	flags.Var(choiceFlag(&logFormat, "text", "json"), "log-format", "the form of the log on standard error")
+	return command
+}
+
+func runDaemon(ctx context.Context, c *console, options daemon.Options, listen string) error {
+	server, err := web.Listen(listen)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	d, err := daemon.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	server.Serve(d.Handler())
+	options.Log.Info("started", "mode", d.Status().Mode, "switches", len(options.Config.Devices), "interval", options.Config.Interval.String(),
+		"url", server.URL(), "token_file", filepath.Join(options.State, "token"))
+	d.Run(ctx)
+	options.Log.Info("stopped; the switches keep their settings")
+	if c.asJSON {
+		return printJSON(c, d.Status())
+	}
+	return nil
+}

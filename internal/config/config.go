@@ -1,0 +1,160 @@
+// Package config reads and writes the daemon's configuration.
+package config
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/scenario"
+	"github.com/autopilot/autopilot/internal/yamlfile"
+)
+
+// The policies that a configuration can name.
+const (
+	Pinning            = "pinning"
+	TrafficEngineering = "traffic_engineering"
+)
+
+var policyNames = []string{Pinning, TrafficEngineering}
+
+// Bounds of the control interval, and of the sample interval from below.
+const (
+	minInterval = 10 * time.Millisecond
+	maxInterval = time.Hour
+	minSample   = 5 * time.Millisecond
+)
+
+// A Config is a checked configuration.
+type Config struct {
+	Topology *fabric.Topology
+	Devices  []fabric.Device
+	// Unwritable, if it is not nil, says why the daemon may watch this fabric but not write to it.
+	Unwritable error
+
+	JobsURL, BusURL  yamlfile.At[string] // each empty if there is none
+	Interval, Sample time.Duration
+	Policies         []string
+	ChangeCost       float64
+	Tolerance        float64
+}
+
+type endpoint struct {
+	Place input.Place         `yaml:"-"`
+	URL   yamlfile.At[string] `yaml:"url"`
+}
+
+func (endpoint) ShorthandKey() string { return "url" }
+
+type document struct {
+	Place      input.Place                 `yaml:"-"`
+	Version    yamlfile.At[int]            `yaml:"version"`
+	Interval   yamlfile.At[fabric.Seconds] `yaml:"interval,omitempty"`
+	Sample     yamlfile.At[fabric.Seconds] `yaml:"sample_interval,omitempty"`
+	Scheduler  *endpoint                   `yaml:"scheduler,omitempty"`
+	NATS       *endpoint                   `yaml:"nats,omitempty"`
+	Policies   []yamlfile.At[string]       `yaml:"policies,omitempty"`
+	ChangeCost yamlfile.At[float64]        `yaml:"change_cost,omitempty"`
+	Tolerance  yamlfile.At[float64]        `yaml:"tolerance,omitempty"`
+	TLS        *tlsSpec                    `yaml:"tls,omitempty"`
+	Devices    []deviceSpec                `yaml:"devices"`
+	Topology   *scenario.TopologySpec      `yaml:"topology"`
+}
+
+// Load reads the configuration at path.
+func Load(path string) (*Config, error) {
+	text, err := input.Read(path, input.Place{}, input.MaxDocumentBytes)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text)
+}
+
+// Parse reads a configuration as though it were the file at path.
+func Parse(path string, text []byte) (*Config, error) {
+	doc := document{Place: input.Place{File: path, Line: 1}}
+	if err := yamlfile.Decode(path, text, &doc); err != nil {
+		return nil, err
+	}
+	if err := yamlfile.CheckVersion(doc.Version, doc.Place, "configuration"); err != nil {
+		return nil, err
+	}
+	topology, err := doc.Topology.Build(doc.Place)
+	if err != nil {
+		return nil, err
+	}
+	c := &Config{Topology: topology}
+	for _, read := range []func(*document) error{c.readDevices, c.readTiming, c.readPolicies, c.readEndpoints} {
+		if err := read(&doc); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *Config) readTiming(doc *document) error {
+	interval := doc.Interval.Or(10)
+	c.Interval, c.Sample = interval.Duration(), doc.Sample.Or(interval/2).Duration()
+	if c.Interval < minInterval || c.Interval > maxInterval {
+		return doc.Interval.Place.Errorf("interval is %v; give %v to 1h", interval, minInterval)
+	}
+	if c.Sample < minSample || c.Sample > c.Interval {
+		return doc.Sample.Place.Errorf("sample_interval is %v; give at least %v and at most the interval, %v", c.Sample, minSample, c.Interval)
+	}
+	return nil
+}
+
+func (c *Config) readPolicies(doc *document) error {
+	if doc.Policies == nil {
+		c.Policies = policyNames
+	}
+	for _, name := range doc.Policies {
+		if !slices.Contains(policyNames, name.Value) {
+			return name.Place.Errorf("there is no policy %.40q; did you mean %q?", name.Value, input.Nearest(name.Value, policyNames))
+		}
+		if !slices.Contains(c.Policies, name.Value) {
+			c.Policies = append(c.Policies, name.Value)
+		}
+	}
+	for _, fraction := range []yamlfile.At[float64]{doc.ChangeCost, doc.Tolerance} {
+		if fraction.Value >= 1 {
+			return fraction.Place.Errorf("%v is not a fraction below 1; write it like 3%% or 0.03", fraction.Value)
+		}
+	}
+	c.ChangeCost, c.Tolerance = doc.ChangeCost.Or(0.01), doc.Tolerance.Or(0.03)
+	return nil
+}
+
+func (c *Config) readEndpoints(doc *document) (err error) {
+	if c.JobsURL, err = doc.Scheduler.check("http", "https"); err != nil {
+		return err
+	}
+	c.BusURL, err = doc.NATS.check("nats", "tls")
+	return err
+}
+
+// check never repeats the URL in its message, since that may hold a password.
+func (e *endpoint) check(schemes ...string) (yamlfile.At[string], error) {
+	if e == nil {
+		return yamlfile.At[string]{}, nil
+	}
+	if parsed, err := url.Parse(e.URL.Value); err != nil || parsed.Host == "" || !slices.Contains(schemes, parsed.Scheme) {
+		return e.URL, e.Place.Errorf("`url` is missing or is not a URL; begin it with %s://, then give the host and port", strings.Join(schemes, ":// or "))
+	}
+	return e.URL, nil
+}
+
+// Describe writes the configuration for some devices on this machine.
+func Describe(topology *fabric.Topology, devices []fabric.Device, jobsURL string, interval time.Duration) ([]byte, error) {
+	doc := document{Version: yamlfile.Of(1), Interval: yamlfile.Of(fabric.Seconds(interval.Seconds())), Topology: scenario.Describe(topology)}
+	if jobsURL != "" {
+		doc.Scheduler = &endpoint{URL: yamlfile.Of(jobsURL)}
+	}
+	for _, device := range devices {
+		doc.Devices = append(doc.Devices, deviceSpec{Name: yamlfile.Of(topology.Nodes[device.Node].Name), Address: yamlfile.Of(device.Address)})
+	}
+	return yamlfile.Encode(doc)
+}

@@ -1,0 +1,117 @@
+package config
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"strconv"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/scenario"
+	"github.com/autopilot/autopilot/internal/web"
+	"github.com/autopilot/autopilot/internal/yamlfile"
+)
+
+const maxPEMBytes = 1 << 20
+
+type deviceSpec struct {
+	Place     input.Place         `yaml:"-"`
+	Name      yamlfile.At[string] `yaml:"name"`
+	Address   yamlfile.At[string] `yaml:"address"`
+	TLS       *tlsSpec            `yaml:"tls,omitempty"`
+	Plaintext bool                `yaml:"plaintext,omitempty"`
+}
+
+type tlsSpec struct {
+	Place      input.Place         `yaml:"-"`
+	CA         yamlfile.At[string] `yaml:"ca_file"`
+	Cert       yamlfile.At[string] `yaml:"cert_file"`
+	Key        yamlfile.At[string] `yaml:"key_file"`
+	ServerName string              `yaml:"server_name"`
+	SkipVerify bool                `yaml:"skip_verify"`
+}
+
+func (c *Config) readDevices(doc *document) error {
+	if len(doc.Devices) == 0 {
+		return doc.Place.Errorf("the configuration has no `devices`; list the switches, like {name: leaf1, address: 127.0.0.1:9339}")
+	}
+	nodes, addresses := map[fabric.NodeID]bool{}, map[string]bool{}
+	for _, spec := range doc.Devices {
+		device, local, err := spec.build(c.Topology, doc.TLS)
+		if err != nil {
+			return err
+		}
+		if nodes[device.Node] || addresses[device.Address] {
+			return spec.Place.Errorf("the name or the address of %q is listed twice; give each switch one entry and its own address", spec.Name.Value)
+		}
+		nodes[device.Node], addresses[device.Address], c.Devices = true, true, append(c.Devices, device)
+		if !local && !doc.Topology.Addressed() {
+			c.Unwritable = doc.Topology.Place.Errorf("the topology leaves prefixes or port addresses to be generated, and real switches would not know them; " +
+				"give every node its `prefix` and every link its `a_address` and `b_address`, or run without --apply")
+		}
+	}
+	return nil
+}
+
+func (spec *deviceSpec) build(topology *fabric.Topology, sharedTLS *tlsSpec) (device fabric.Device, local bool, err error) {
+	if !spec.Name.Given() || !spec.Address.Given() {
+		return device, false, spec.Place.Errorf("a device needs a `name` and an `address`; write it like {name: leaf1, address: 127.0.0.1:9339}")
+	}
+	if device.Node, err = scenario.Switch(topology, spec.Name); err != nil {
+		return device, false, err
+	}
+	host, port, err := net.SplitHostPort(spec.Address.Value)
+	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || number == 0 || host == "" {
+		return device, false, spec.Address.Place.Errorf("%.80q is not an address; give a host and a port, like 127.0.0.1:9339", spec.Address.Value)
+	}
+	device.Address, local = spec.Address.Value, web.IsLoopback(host)
+	switch security := cmp.Or(spec.TLS, sharedTLS); {
+	case spec.Plaintext && spec.TLS != nil:
+		err = spec.Place.Errorf("%q has both `tls` and `plaintext`; keep one", spec.Name.Value)
+	case spec.Plaintext, security == nil && local:
+	case security == nil:
+		device.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
+	default:
+		device.TLS, err = security.build()
+	}
+	return device, local, err
+}
+
+func readPEM(path yamlfile.At[string]) ([]byte, error) {
+	return input.Read(path.Place.Resolve(path.Value), path.Place, maxPEMBytes)
+}
+
+func (spec *tlsSpec) build() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: spec.ServerName, InsecureSkipVerify: spec.SkipVerify}
+	if spec.CA.Given() {
+		authorities, err := readPEM(spec.CA)
+		if err != nil {
+			return nil, err
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, spec.CA.Place.Errorf("%s holds no certificate; give a PEM file", spec.CA.Value)
+		}
+	}
+	if spec.Cert.Given() != spec.Key.Given() {
+		return nil, spec.Place.Errorf("`cert_file` and `key_file` go together; give both or neither")
+	}
+	if !spec.Cert.Given() {
+		return config, nil
+	}
+	certificate, err := readPEM(spec.Cert)
+	if err != nil {
+		return nil, err
+	}
+	key, err := readPEM(spec.Key)
+	if err != nil {
+		return nil, err
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
+		return nil, spec.Cert.Place.Errorf("the certificate and key cannot be used (%v); give two PEM files that belong together", err)
+	}
+	config.Certificates = []tls.Certificate{pair}
+	return config, nil
+}

@@ -1,0 +1,69 @@
+package daemon
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/autopilot/autopilot/internal/loop"
+)
+
+type metrics struct {
+	daemon      *Daemon
+	registry    *prometheus.Registry
+	planSeconds prometheus.Histogram
+}
+
+func newMetrics(d *Daemon) *metrics {
+	m := &metrics{daemon: d, registry: prometheus.NewRegistry(), planSeconds: prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name: "autopilot_plan_seconds", Help: "Time taken to reach one decision.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
+	})}
+	m.registry.MustRegister(m, m.planSeconds, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+// Describe implements prometheus.Collector. It sends nothing, because which series exist depends on what is known.
+func (*metrics) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements prometheus.Collector. A value that is unknown has no series.
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	send := func(kind prometheus.ValueType, name, help string, value float64, label ...string) {
+		half := len(label) / 2
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("autopilot_"+name, help, label[:half], nil), kind, value, label[half:]...)
+	}
+	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
+	s, stats := m.daemon.Status(), m.daemon.collector.Stats()
+	send(gauge, "applying", "Whether the daemon may write to devices.", oneIf(m.daemon.options.Apply))
+	send(gauge, "paused", "Whether new changes are paused.", oneIf(s.Paused))
+	send(gauge, "links_down", "Cables that are reported down.", float64(len(s.LinksDown)))
+	send(gauge, "entries", "Entries of ours on the switches.", float64(s.Routes), "kind", "route")
+	send(gauge, "entries", "Entries of ours on the switches.", float64(s.Tunnels), "kind", "tunnel")
+	send(gauge, "twin_error_ratio", "How far the counters have lately been from the twin's forecasts.", s.TwinError)
+	send(counter, "intervals_total", "Control intervals so far.", float64(s.Intervals))
+	send(counter, "readings_total", "Telemetry values received.", float64(stats.Readings))
+	send(counter, "readings_rejected_total", "Telemetry values and bus messages that could not be read.", float64(stats.Rejected))
+	send(counter, "readings_dropped_total", "Telemetry values that the bus did not take.", float64(stats.Dropped))
+	for _, kind := range loop.Kinds {
+		send(counter, "reports_total", "Decisions and observations, by kind.", float64(m.daemon.reports.count(kind)), "kind", string(kind))
+	}
+	for _, device := range s.Devices {
+		send(gauge, "device_reporting", "Whether a switch's telemetry is arriving.", oneIf(device.Reporting), "device", device.Name)
+	}
+	for _, job := range s.Jobs {
+		if job.IterationS != nil { // Prometheus keeps the label `job` for itself
+			send(gauge, "iteration_seconds", "A job's iteration time, from port counters.", *job.IterationS, "training_job", job.Name)
+		}
+	}
+	if s.PeakUtilization != nil {
+		send(gauge, "peak_utilization_ratio", "The busiest link's mean load over its capacity.", *s.PeakUtilization)
+	}
+	if s.Proposal != nil && s.Proposal.Forecast != nil {
+		send(gauge, "proposal_gain_ratio", "The forecast gain of the latest proposal that was not carried out.", s.Proposal.Forecast.Gain)
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,98 @@
+package daemon
+
+import (
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/loop"
+	"github.com/autopilot/autopilot/internal/named"
+)
+
+// Status is the answer of /api/v1/status. Values that are unknown are null.
+type Status struct {
+	Mode      string `json:"mode"`
+	Ready     bool   `json:"ready"`
+	Paused    bool   `json:"paused"`
+	Activity  string `json:"activity"`
+	Intervals int    `json:"intervals"`
+
+	Devices         []DeviceStatus `json:"devices"`
+	LinksDown       []string       `json:"links_down"`
+	Jobs            []JobStatus    `json:"jobs"`
+	PeakUtilization *float64       `json:"peak_utilization"`
+	TwinError       float64        `json:"twin_error"`
+
+	Routes      int       `json:"routes"`
+	Tunnels     int       `json:"tunnels"`
+	Changes     int       `json:"changes"`
+	Withdrawals int       `json:"withdrawals"`
+	Rollbacks   int       `json:"rollbacks"`
+	Proposal    *Proposal `json:"proposal"`
+}
+
+// DeviceStatus says whether a switch sends telemetry and whether its settings have been read.
+type DeviceStatus struct {
+	Name      string `json:"name"`
+	Address   string `json:"address"`
+	Reporting bool   `json:"reporting"`
+	Readable  bool   `json:"readable"`
+}
+
+// JobStatus is a job's iteration time as the counters show it.
+type JobStatus struct {
+	Name       string   `json:"name"`
+	Ranks      int      `json:"ranks"`
+	IterationS *float64 `json:"iteration_s"`
+}
+
+// A Proposal is the latest change that a policy wanted and that was not made.
+type Proposal struct {
+	Policy   string       `json:"policy"`
+	Reason   string       `json:"reason"`
+	Accepted bool         `json:"accepted"`
+	Forecast *Forecast    `json:"forecast"`
+	Edits    []named.Edit `json:"edits"`
+}
+
+// Status describes the daemon as of its latest event.
+func (d *Daemon) Status() Status {
+	l, topology := d.status.Load(), d.options.Config.Topology
+	s := Status{
+		Mode: "shadow", Paused: l.Paused, Activity: l.Activity, Intervals: l.Ticks, TwinError: l.TwinError,
+		LinksDown: []string{}, Jobs: []JobStatus{}, Routes: len(l.Settings.Routes), Tunnels: len(l.Settings.Tunnels),
+		Changes: d.reports.count(loop.Changed), Withdrawals: d.reports.count(loop.Withdrawn), Rollbacks: d.reports.count(loop.RolledBack),
+	}
+	if d.options.Apply {
+		s.Mode = "apply"
+	}
+	for _, device := range d.options.Config.Devices {
+		reporting := l.Snapshot != nil && l.Snapshot.Reporting[device.Node]
+		s.Devices = append(s.Devices, DeviceStatus{topology.Nodes[device.Node].Name, device.Address, reporting, l.Known[device.Node]})
+		s.Ready = s.Ready || reporting
+	}
+	if l.Snapshot != nil {
+		s.addObservations(l)
+	}
+	if decision := &l.Decision; decision.Change.Len() > 0 {
+		s.Proposal = &Proposal{decision.Policy, decision.Reason, decision.Accepted(), forecastOf(decision), named.Edits(topology, decision.Change)}
+	}
+	return s
+}
+
+func (s *Status) addObservations(l *loop.Status) {
+	for link, rate := range l.Snapshot.Capacities() {
+		if id := fabric.LinkID(link); rate == 0 && id < id.Reverse() {
+			s.LinksDown = append(s.LinksDown, l.Snapshot.Topology.CableName(id))
+		}
+	}
+	for i, job := range l.Snapshot.Jobs.Value {
+		status := JobStatus{Name: job.Name, Ranks: len(job.Ranks)}
+		if i < len(l.Measured.Jobs) {
+			if iteration, known := l.Measured.Jobs[i].Iteration(); known {
+				status.IterationS = new(float64(iteration.Mean))
+			}
+		}
+		s.Jobs = append(s.Jobs, status)
+	}
+	if peak, known := l.Measured.PeakUtilization.Get(); known {
+		s.PeakUtilization = &peak
+	}
+}

@@ -1,0 +1,38 @@
+// Package gnmidial opens connections to devices.
+package gnmidial
+
+import (
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/autopilot/autopilot/fabric"
+)
+
+// MaxMessageBytes bounds a gNMI message. gRPC's default of 4 MiB is too small for a large switch's state.
+const MaxMessageBytes = 32 << 20
+
+// Open returns a connection that dials when it is first used and redials for ever.
+func Open(device fabric.Device) (*grpc.ClientConn, error) {
+	security := insecure.NewCredentials()
+	if device.TLS != nil {
+		security = credentials.NewTLS(device.TLS)
+	}
+	conn, err := grpc.NewClient("passthrough:///"+device.Address,
+		grpc.WithTransportCredentials(security),
+		grpc.WithNoProxy(), // a web proxy in the environment is not meant for the management network
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes)),
+		grpc.WithConnectParams(grpc.ConnectParams{
+			// gRPC's own backoff grows to two minutes, which is long to leave a returned switch unseen.
+			Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 3 * time.Second},
+			MinConnectTimeout: 5 * time.Second,
+		}))
+	if err != nil {
+		return nil, fmt.Errorf("device at %s: %w", device.Address, err)
+	}
+	return conn, nil
+}

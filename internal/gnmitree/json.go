@@ -1,0 +1,174 @@
+package gnmitree
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+)
+
+// maxDepth bounds a path, and so the nesting of a JSON value.
+const maxDepth = 64
+
+// Flatten appends the leaves of an update: the value itself, or all that a JSON value holds.
+// Entries of lists whose keys are unknown are left out.
+func Flatten(leaves []Leaf, path Path, value *gnmi.TypedValue) ([]Leaf, error) {
+	encoded := value.GetJsonIetfVal()
+	if encoded == nil {
+		encoded = value.GetJsonVal()
+	}
+	if encoded == nil {
+		return append(leaves, Leaf{path, value}), nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber() // a 64-bit counter does not survive a float64
+	var tree any
+	if err := decoder.Decode(&tree); err != nil {
+		return leaves, fmt.Errorf("the value at %v is not JSON: %w", path, err)
+	}
+	return flatten(leaves, path, tree)
+}
+
+func flatten(leaves []Leaf, path Path, tree any) ([]Leaf, error) {
+	if len(path) > maxDepth {
+		return leaves, fmt.Errorf("a value is nested more than %d deep", maxDepth)
+	}
+	var err error
+	switch node := tree.(type) {
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(node)) {
+			if leaves, err = flatten(leaves, append(slices.Clip(path), &gnmi.PathElem{Name: Unqualified(name)}), node[name]); err != nil {
+				break
+			}
+		}
+	case []any:
+		var scalars []*gnmi.TypedValue
+		for _, item := range node {
+			entry, isEntry := item.(map[string]any)
+			if !isEntry {
+				scalars = append(scalars, scalar(item))
+			} else if keys := entryKeys(path.Last(), entry); keys != nil && err == nil {
+				leaves, err = flatten(leaves, path[:len(path)-1].Entry(path.Last(), keys...), entry)
+			}
+		}
+		if scalars != nil {
+			leaves = append(leaves, Leaf{path, List(scalars)})
+		}
+	case nil:
+	default:
+		leaves = append(leaves, Leaf{path, scalar(node)})
+	}
+	return leaves, err
+}
+
+func entryKeys(list string, entry map[string]any) []string {
+	var values []string
+	for _, key := range listKeys[list] {
+		values = append(values, AsText(scalar(entry[key])))
+	}
+	return values
+}
+
+func scalar(value any) *gnmi.TypedValue {
+	switch v := value.(type) {
+	case bool:
+		return Bool(v)
+	case json.Number:
+		if number, err := strconv.ParseUint(v.String(), 10, 64); err == nil {
+			return Uint(number)
+		}
+		return String(v.String())
+	case string:
+		return String(v)
+	}
+	return String("")
+}
+
+// A branch is a JSON value under construction.
+type branch struct {
+	value    json.RawMessage
+	members  map[string]*branch
+	entries  []*branch
+	entryFor map[string]*branch
+}
+
+// Nest writes leaves that share their first depth elements as the RFC 7951 JSON of that subtree.
+func Nest(leaves []Leaf, depth int) ([]byte, error) {
+	root := &branch{}
+	for _, leaf := range leaves {
+		at := root
+		for _, elem := range leaf.Path[depth:] {
+			at = at.child(elem)
+		}
+		at.value = encodeScalar(leaf.Value, isNarrow(leaf.Path))
+	}
+	return json.Marshal(root)
+}
+
+// isNarrow reports whether an integer leaf has under 64 bits, which makes it a JSON number and not a string.
+func isNarrow(path Path) bool {
+	return path.Last() == "ifindex" || path.Last() == "weight" && path.Key("segment-list", "id") != ""
+}
+
+func (b *branch) member(name string) *branch {
+	if b.members == nil {
+		b.members = map[string]*branch{}
+	}
+	if b.members[name] == nil {
+		b.members[name] = &branch{}
+	}
+	return b.members[name]
+}
+
+func (b *branch) child(elem *gnmi.PathElem) *branch {
+	list := b.member(elem.GetName())
+	if len(elem.GetKey()) == 0 {
+		return list
+	}
+	identity := Path{elem}.String()
+	if list.entryFor == nil {
+		list.entryFor = map[string]*branch{}
+	}
+	if list.entryFor[identity] == nil {
+		entry := &branch{}
+		for key, value := range elem.GetKey() {
+			entry.member(key).value = encodeScalar(String(value), false)
+		}
+		list.entryFor[identity], list.entries = entry, append(list.entries, entry)
+	}
+	return list.entryFor[identity]
+}
+
+func (b *branch) MarshalJSON() ([]byte, error) {
+	switch {
+	case b.value != nil:
+		return b.value, nil
+	case b.entries != nil:
+		return json.Marshal(b.entries)
+	}
+	return json.Marshal(b.members)
+}
+
+func encodeScalar(value *gnmi.TypedValue, narrow bool) json.RawMessage {
+	var encoded []byte
+	switch v := value.GetValue().(type) {
+	case *gnmi.TypedValue_BoolVal:
+		return strconv.AppendBool(nil, v.BoolVal)
+	case *gnmi.TypedValue_LeaflistVal:
+		items := []json.RawMessage{}
+		for _, item := range v.LeaflistVal.GetElement() {
+			items = append(items, encodeScalar(item, narrow))
+		}
+		encoded, _ = json.Marshal(items) // valid JSON always marshals
+	default:
+		if _, isNumber := AsUint(value); isNumber && narrow {
+			return []byte(AsText(value))
+		}
+		encoded, _ = json.Marshal(AsText(value)) // and so does a string
+	}
+	return encoded
+}

@@ -1,0 +1,80 @@
+package lab
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/config"
+	"github.com/autopilot/autopilot/internal/lab/target"
+	"github.com/autopilot/autopilot/internal/scenario"
+	"github.com/autopilot/autopilot/internal/web"
+)
+
+// Truth is what really happens in the lab. No daemon reads it.
+type Truth struct {
+	TimeS float64    `json:"time_s"`
+	Jobs  []JobTruth `json:"jobs"`
+	MLU   *MLU       `json:"mlu,omitempty"`
+	// Sets counts the gNMI Sets that changed something.
+	Sets int `json:"sets"`
+	// BlackHoledFlows have a path but do not arrive; CutOffFlows have none.
+	BlackHoledFlows   int     `json:"blackholed_flows"`
+	CutOffFlows       int     `json:"cut_off_flows"`
+	LongestBlackHoleS float64 `json:"longest_blackhole_s"`
+}
+
+// JobTruth is one job's part of the truth.
+type JobTruth struct {
+	Name       string  `json:"name"`
+	IterationS float64 `json:"iteration_s"`
+	BeforeS    float64 `json:"before_s"`
+	IdealS     float64 `json:"ideal_s"`
+	Stalled    bool    `json:"stalled"`
+}
+
+// MLU is the maximum link utilisation under demands.
+type MLU struct {
+	Now      float64 `json:"now"`
+	Mean     float64 `json:"mean"`
+	ECMPMean float64 `json:"ecmp_mean"`
+	Rows     int     `json:"rows"`
+}
+
+// Truth returns the truth as of now.
+func (l *Lab) Truth() Truth {
+	t := Truth{Jobs: []JobTruth{}}
+	l.now(func() {
+		t.TimeS, t.Sets, t.LongestBlackHoleS = float64(l.world.Now()), l.sets, float64(l.world.LongestBlackHole())
+		t.BlackHoledFlows, t.CutOffFlows = l.world.BlackHoled()
+		for _, job := range l.world.Jobs() {
+			t.Jobs = append(t.Jobs, JobTruth{job.Name, float64(job.Iteration), float64(job.Before), float64(job.Ideal), job.Stalled})
+		}
+		if u, ok := l.world.Utilization(); ok {
+			t.MLU = &MLU{u.Now, u.Mean, u.ECMPMean, u.Rows}
+		}
+	})
+	return t
+}
+
+// Handler serves /truth, and /jobs for the daemon.
+func (l *Lab) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /truth", func(w http.ResponseWriter, _ *http.Request) { web.WriteJSON(w, http.StatusOK, l.Truth()) })
+	mux.HandleFunc("GET /jobs", func(w http.ResponseWriter, _ *http.Request) { web.WriteJSON(w, http.StatusOK, l.scenario.JobList) })
+	return mux
+}
+
+// Interval is the control interval that suits a scenario, in lab time: one second, or one row of demands.
+func Interval(s *scenario.Scenario) fabric.Seconds { return cmp.Or(s.RowLength, 1) }
+
+// DaemonConfig writes the configuration of a daemon for this lab, whose Handler is served at baseURL.
+func (l *Lab) DaemonConfig(baseURL string) ([]byte, error) {
+	jobsURL := baseURL + "/jobs"
+	if len(l.scenario.Jobs) == 0 {
+		jobsURL = ""
+	}
+	interval := (Interval(l.scenario) / fabric.Seconds(l.options.Speed)).Duration().Round(time.Millisecond)
+	return config.Describe(l.scenario.Topology, l.devices, jobsURL, min(max(interval, 2*target.MinSample), time.Hour))
+}

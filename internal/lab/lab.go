@@ -1,0 +1,165 @@
+// Package lab emulates a fabric. Each switch is a gNMI target on a port of its own, and
+// the job list is served as a scheduler would. What really happens (hashes, events,
+// iteration times) reaches a daemon only through those protocols.
+package lab
+
+import (
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/grpc"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/engine"
+	"github.com/autopilot/autopilot/internal/gnmidial"
+	"github.com/autopilot/autopilot/internal/lab/target"
+	"github.com/autopilot/autopilot/internal/lab/world"
+	"github.com/autopilot/autopilot/internal/scenario"
+)
+
+const (
+	// tick is how often lab time moves on when nobody is asking.
+	tick = 2 * time.Millisecond
+	// maxCatchUp is how long the lab computes at a stretch. If that is not enough, lab time runs slower than was asked.
+	maxCatchUp = 50 * time.Millisecond
+	// maxSwitches bounds the listeners.
+	maxSwitches = 2048
+)
+
+// Options vary a lab.
+type Options struct {
+	Seed  uint64  // for the switches' hash
+	Speed float64 // lab seconds per second
+}
+
+// A Lab is safe for concurrent use.
+type Lab struct {
+	scenario *scenario.Scenario
+	options  Options
+	devices  []fabric.Device
+	servers  []*grpc.Server
+	stop     chan struct{}
+	workers  sync.WaitGroup
+
+	mutex   sync.Mutex
+	world   *world.World
+	started time.Time      // what devices stamp lab time zero as
+	origin  time.Time      // when lab time would have been zero, had it never fallen behind
+	end     fabric.Seconds // lab time stops here
+	ended   chan struct{}  // and then this is closed, if it is not nil
+	sets    int
+	version uint64
+	changed chan struct{}
+}
+
+// Start runs the scenario, with every switch listening on a free loopback port.
+func Start(s *scenario.Scenario, options Options) (*Lab, error) {
+	var switches []fabric.NodeID
+	for id := range s.Topology.Nodes {
+		if s.Topology.Nodes[id].IsSwitch() {
+			switches = append(switches, fabric.NodeID(id))
+		}
+	}
+	if len(switches) == 0 || len(switches) > maxSwitches {
+		return nil, s.Place.Errorf("the topology has %d switches; the lab emulates 1 to %d", len(switches), maxSwitches)
+	}
+	l := &Lab{scenario: s, options: options, stop: make(chan struct{}), changed: make(chan struct{}), end: engine.Never, world: world.New(s, options.Seed)}
+	l.started = time.Now()
+	l.origin = l.started
+	nodeAt := s.Topology.NodesByAddress()
+	for _, node := range switches {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			l.Close()
+			return nil, fmt.Errorf("no port for %s: %w", s.Topology.Nodes[node].Name, err)
+		}
+		server := grpc.NewServer(grpc.MaxRecvMsgSize(gnmidial.MaxMessageBytes))
+		gnmi.RegisterGNMIServer(server, &target.Server{Device: &device{lab: l, node: node, nodeAt: nodeAt}, Models: models})
+		l.servers, l.devices = append(l.servers, server), append(l.devices, fabric.Device{Node: node, Address: listener.Addr().String()})
+		l.workers.Go(func() { _ = server.Serve(listener) }) // it returns when the lab is closed
+	}
+	l.workers.Go(l.keepTime)
+	return l, nil
+}
+
+// Devices says where each switch listens.
+func (l *Lab) Devices() []fabric.Device { return l.devices }
+
+// Close stops all switches.
+func (l *Lab) Close() {
+	close(l.stop)
+	for _, server := range l.servers {
+		server.Stop()
+	}
+	l.workers.Wait()
+}
+
+func (l *Lab) keepTime() {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-l.stop:
+			return
+		case <-ticker.C:
+			l.now(func() {})
+		}
+	}
+}
+
+// now runs do with the lab to itself and its time brought up to the clock.
+func (l *Lab) now(do func()) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	began := time.Now()
+	for due := min(fabric.Seconds(began.Sub(l.origin).Seconds()*l.options.Speed), l.end); !l.world.Step(due); {
+		if time.Since(began) > maxCatchUp {
+			l.origin = time.Now().Add(-(l.world.Now() / fabric.Seconds(l.options.Speed)).Duration())
+			break
+		}
+	}
+	if l.ended != nil && l.world.Now() >= l.end {
+		close(l.ended)
+		l.ended = nil
+	}
+	l.announce()
+	do()
+	l.announce()
+}
+
+// announce wakes the subscriptions if the world has changed.
+func (l *Lab) announce() {
+	if l.version != l.world.Version() {
+		close(l.changed)
+		l.version, l.changed = l.world.Version(), make(chan struct{})
+	}
+}
+
+func (l *Lab) stampNS() int64 { return l.started.Add(l.world.Now().Duration()).UnixNano() }
+
+// Play makes an event happen now.
+func (l *Lab) Play(event scenario.Event) { l.now(func() { l.world.Play(event) }) }
+
+// Time is the lab time.
+func (l *Lab) Time() (t fabric.Seconds) {
+	l.now(func() { t = l.world.Now() })
+	return t
+}
+
+// StopAt makes lab time stand still when it reaches end, and returns a channel that is closed then.
+func (l *Lab) StopAt(end fabric.Seconds) <-chan struct{} {
+	ended := make(chan struct{})
+	l.now(func() { l.end, l.ended = end, ended })
+	return ended
+}
+
+// Freeze stops lab time for good, and times the jobs under the forwarding that is in force.
+func (l *Lab) Freeze() {
+	l.now(func() {
+		l.end = l.world.Now()
+		l.world.Settle()
+	})
+}

@@ -1,0 +1,105 @@
+package loop
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/twin"
+)
+
+// A trial lasts at least minTrialIntervals, unless it fails sooner, and at most maxTrialIntervals.
+const (
+	minTrialIntervals = 2
+	maxTrialIntervals = 20
+)
+
+// A trial is a change that is in force but not yet known to be harmless.
+type trial struct {
+	*write
+	before   fabric.Settings
+	baseline twin.Measurement
+}
+
+// An outcome is how much better the workload fares with a change than without, as a fraction.
+type outcome struct {
+	gain, margin float64
+	text         string
+}
+
+func (l *Loop) judge() {
+	t, intervals := l.trial, l.view.intervals()
+	if t == nil || intervals == 0 {
+		return
+	}
+	o, known := l.outcomeOf(t)
+	switch {
+	case known && o.gain+o.margin < -l.config.Tolerance:
+		l.planning.harmful = t.change
+		l.reject(o.text)
+	case known && intervals >= minTrialIntervals && o.gain-o.margin >= -l.config.Tolerance:
+		l.keep(o.text)
+	case intervals < maxTrialIntervals:
+	case known:
+		l.keep("no harm was measurable: " + o.text)
+	default:
+		l.reject("the counters that would show its effect are silent")
+	}
+}
+
+func (l *Loop) keep(evidence string) {
+	t := l.trial
+	l.trial, l.planning.restIntervals = nil, 0
+	l.conclude(string(Kept), Report{Kind: Kept, ID: t.id, Policy: t.policy, Text: evidence})
+}
+
+func (l *Loop) reject(evidence string) {
+	t := l.trial
+	l.trial = nil
+	l.owe(t.change.Inverse(), t.id, t.policy, evidence)
+	l.conclude(string(Regressed), Report{Kind: Regressed, ID: t.id, Policy: t.policy, Text: evidence})
+}
+
+func (l *Loop) outcomeOf(t *trial) (outcome, bool) {
+	measured := l.view.measure()
+	if len(l.view.jobs) > 0 {
+		return jobOutcome(t.baseline.Jobs, measured.Jobs)
+	}
+	// Demands move by themselves, so the comparison is with what the old settings would have made of the same ones.
+	peak, known := measured.PeakUtilization.Get()
+	old, err := twin.Predict(l.twinCase(t.before, measured.Demands), twin.Options{})
+	if !known || len(measured.Demands.Rows) == 0 || err != nil {
+		return outcome{}, false
+	}
+	o := outcome{text: fmt.Sprintf("peak utilisation measured %.3g, where the old settings would have had %.3g", peak, old.PeakUtilization.Mean)}
+	if old.PeakUtilization.Mean > 0 {
+		o.gain = 1 - peak/old.PeakUtilization.Mean
+	}
+	return o, true
+}
+
+// jobOutcome is the mean change in the jobs' speed. Each count of iterations is off by
+// less than one, and independently for each job, which gives the margin.
+func jobOutcome(before, after []twin.JobMeasurement) (outcome, bool) {
+	var ratios, squares, count, moving float64
+	for i := range before {
+		if before[i].Known && after[i].Known {
+			count++
+		}
+		if before[i].Known && after[i].Known && before[i].Iterations >= 1 {
+			expected := before[i].Iterations * float64(after[i].Span/before[i].Span)
+			ratio := after[i].Iterations / expected
+			ratios, squares, moving = ratios+ratio, squares+math.Pow(ratio/before[i].Iterations+1/expected, 2), moving+1
+		}
+	}
+	if moving == 0 {
+		return outcome{margin: math.Inf(1), text: "no job finishes an iteration within the time measured"}, count > 0
+	}
+	o := outcome{gain: ratios/moving - 1, margin: math.Sqrt(squares) / moving}
+	direction := "faster"
+	if o.gain < 0 {
+		direction = "slower"
+	}
+	o.text = fmt.Sprintf("the counters show the jobs %.0f%% %s, give or take %.0f%%", 100*math.Abs(o.gain), direction, 100*o.margin)
+	return o, true
+}

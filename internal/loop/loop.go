@@ -1,0 +1,132 @@
+// Package loop is the control loop as a state machine: an event and the time go in, and
+// effects come out. It has no clock, socket or goroutine, so the daemon and a test in
+// virtual time run the same code. It only sequences; measuring is the twin's work,
+// choosing the policies' and writing the actuator's.
+//
+// A change is planned, checked, journalled, written, read back and then on trial
+// until the counters show that it did no harm. One write is under way at a time.
+package loop
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/autopilot/autopilot/fabric"
+)
+
+// Config is fixed for the life of a loop.
+type Config struct {
+	Topology *fabric.Topology
+	// Apply allows writes. Without it the loop only reports what it would do.
+	Apply bool
+	// Settle is how long after a change the counters still show the time before it.
+	Settle time.Duration
+	// Tolerance is how much worse, as a fraction, a result may measure before its change is undone.
+	Tolerance float64
+	// LastID and Owed continue a journal.
+	LastID uint64
+	Owed   fabric.Change
+}
+
+// A Loop is not safe for concurrent use.
+type Loop struct {
+	config  Config
+	now     time.Time
+	ticks   int
+	effects []Effect
+
+	view     view
+	devices  devices
+	planning planning
+	epoch    uint64 // changes with anything that a plan depends on, but for demands
+
+	lastID         uint64
+	write          *write
+	trial          *trial
+	owed           debt
+	checked        uint64 // the epoch in which our entries were last compared with the links
+	repairFailedAt int    // a tick
+	paused         bool
+
+	lastSaid map[topic]string
+}
+
+// New returns a loop that knows nothing of the fabric yet.
+func New(config Config) *Loop {
+	return &Loop{
+		config: config, epoch: 1, lastID: config.LastID, lastSaid: map[topic]string{},
+		view: view{capacity: config.Topology.Capacities()}, devices: newDevices(config.Topology),
+		owed: debt{change: config.Owed, id: config.LastID, reason: "the daemon stopped in the middle of a write"},
+	}
+}
+
+// Step takes in one event and returns what is to be done.
+func (l *Loop) Step(now time.Time, event Event) []Effect {
+	l.now, l.effects = now, nil
+	mayPlan := false
+	switch e := event.(type) {
+	case Observed:
+		l.observe(e)
+		if mayPlan = e.Tick; e.Tick {
+			l.judge()
+		}
+	case Planned:
+		l.planned(e)
+	case Persisted:
+		l.persisted(e)
+	case Applied:
+		l.applied(e)
+	case WasRead:
+		l.wasRead(e)
+	case Paused:
+		l.paused = e.On
+	}
+	if l.view.latest == nil {
+		return l.effects
+	}
+	// In order of urgency. Each does nothing while a write is under way.
+	l.withdraw()
+	l.undo()
+	if mayPlan {
+		l.read()
+		l.plan()
+	}
+	return l.effects
+}
+
+func (l *Loop) emit(effect Effect) { l.effects = append(l.effects, effect) }
+
+func (l *Loop) report(r Report) {
+	r.Time = l.now
+	l.emit(r)
+}
+
+// A topic is something that may have to be said again and again.
+type topic struct {
+	kind    Kind
+	subject string
+}
+
+// reportOnce reports unless the same was the last word on its topic.
+func (l *Loop) reportOnce(subject, gist string, r Report) {
+	if t := (topic{r.Kind, subject}); l.lastSaid[t] != gist {
+		l.lastSaid[t] = gist
+		l.report(r)
+	}
+}
+
+func (l *Loop) problem(subject, format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	l.reportOnce(subject, text, Report{Kind: Problem, Text: text})
+}
+
+func (l *Loop) solved(subject string) { delete(l.lastSaid, topic{Problem, subject}) }
+
+// disturbed notes that the fabric has changed, which ends any measurement and any trial.
+func (l *Loop) disturbed(cause string) {
+	l.epoch++
+	l.view.window, l.view.steadyFrom = nil, l.now.Add(l.config.Settle)
+	if l.trial != nil {
+		l.keep("not judged, because " + cause)
+	}
+}

@@ -1,0 +1,101 @@
+package loop
+
+import (
+	"time"
+
+	"github.com/autopilot/autopilot/actuator"
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/policy"
+)
+
+// An Event is something that has happened.
+type Event interface{ event() }
+
+// Observed brings a snapshot. Tick marks the one that is taken every control interval.
+type Observed struct {
+	Snapshot *fabric.Snapshot
+	Tick     bool
+}
+
+// Planned answers a Plan.
+type Planned struct {
+	Epoch     uint64 // of the situation
+	Decision  policy.Decision
+	TwinError float64
+	Err       error
+}
+
+// Persisted answers a Persist.
+type Persisted struct {
+	Entry actuator.Entry
+	Err   error
+}
+
+// Applied answers an Apply.
+type Applied struct{ States []actuator.State }
+
+// WasRead answers a Read.
+type WasRead struct{ States []actuator.State }
+
+// Paused stops new changes, or allows them again. Withdrawals and undos go on.
+type Paused struct{ On bool }
+
+func (Observed) event()  {}
+func (Planned) event()   {}
+func (Persisted) event() {}
+func (Applied) event()   {}
+func (WasRead) event()   {}
+func (Paused) event()    {}
+
+// An Effect is work for the loop's owner. All but a Report are answered by an event.
+type Effect interface{ effect() }
+
+// Plan asks the arbiter for a decision.
+type Plan struct{ Situation policy.Situation }
+
+// Persist appends to the journal. Entries must be written in the order given.
+type Persist struct{ Entry actuator.Entry }
+
+// Apply writes to devices and reads them back.
+type Apply struct{ Change fabric.Change }
+
+// Read reads devices' settings.
+type Read struct{ Nodes []fabric.NodeID }
+
+// A Report tells people what the loop did or saw, and why.
+type Report struct {
+	Time   time.Time
+	Kind   Kind
+	ID     uint64 // of the change concerned, if any
+	Policy string
+	Text   string
+	Change fabric.Change
+	// Decision is set for Proposed, Declined and Changed.
+	Decision *policy.Decision
+}
+
+func (Plan) effect()    {}
+func (Persist) effect() {}
+func (Apply) effect()   {}
+func (Read) effect()    {}
+func (Report) effect()  {}
+
+// A Kind classifies a report.
+type Kind string
+
+// The kinds of report.
+const (
+	LinkDown   Kind = "link_down"
+	LinkUp     Kind = "link_up"
+	Proposed   Kind = "proposed" // would have been written, but for shadow mode
+	Declined   Kind = "declined" // the gain was too small
+	Changed    Kind = "changed"
+	Kept       Kind = "kept"
+	Regressed  Kind = "regressed" // the change is to be undone
+	RolledBack Kind = "rolled_back"
+	Withdrawn  Kind = "withdrawn"
+	Problem    Kind = "problem"
+)
+
+// Kinds lists all kinds.
+var Kinds = []Kind{LinkDown, LinkUp, Proposed, Declined, Changed, Kept, Regressed, RolledBack, Withdrawn, Problem}

@@ -1,0 +1,95 @@
+package loop
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/english"
+	"github.com/autopilot/autopilot/twin"
+)
+
+const (
+	maxWindowIntervals = 32
+	maxHistoryRows     = 2016 // a week of five-minute rows
+	// maxCablesNamed is how many cables one report lists.
+	maxCablesNamed = 4
+)
+
+// A view is what the snapshots have shown.
+type view struct {
+	latest   *fabric.Snapshot
+	lastTick *fabric.Snapshot
+	capacity []fabric.BitRate
+	jobs     []fabric.Job
+	gauge    *twin.Gauge
+
+	window     []*fabric.Snapshot // the ticks since the fabric was last disturbed
+	steadyFrom time.Time
+
+	history fabric.Demands
+	rows    int
+}
+
+// intervals is the length of the window.
+func (v *view) intervals() int { return max(len(v.window)-1, 0) }
+
+// measure covers the window, which must not be empty.
+func (v *view) measure() twin.Measurement {
+	return v.gauge.Measure(v.window[0], v.window[len(v.window)-1])
+}
+
+func (l *Loop) observe(e Observed) {
+	v, s := &l.view, e.Snapshot
+	v.latest = s
+	if capacity := s.Capacities(); !slices.Equal(capacity, v.capacity) {
+		l.reportLinks(LinkDown, "down", func(link int) bool { return capacity[link] == 0 && v.capacity[link] > 0 })
+		l.reportLinks(LinkUp, "up again", func(link int) bool { return capacity[link] > 0 && v.capacity[link] == 0 })
+		v.capacity = capacity
+		l.disturbed("a link changed")
+	}
+	if v.gauge == nil || !reflect.DeepEqual(s.Jobs.Value, v.jobs) {
+		v.jobs, v.gauge = s.Jobs.Value, twin.NewGauge(s.Topology, s.Jobs.Value)
+		l.disturbed("the jobs changed")
+	}
+	if l.devices.noteReporting(s.Reporting) {
+		l.epoch++
+	}
+	if !e.Tick {
+		return
+	}
+	l.ticks++
+	if v.lastTick != nil {
+		v.remember(v.gauge.Measure(v.lastTick, s).Demands)
+	}
+	if v.lastTick = s; l.write == nil && !s.Time.Before(v.steadyFrom) {
+		v.window = append(v.window[max(len(v.window)-maxWindowIntervals, 0):], s)
+	}
+}
+
+// remember adds a measured matrix to the history. It never rewrites a row, so a plan may still be reading them.
+func (v *view) remember(matrix fabric.Demands) {
+	if len(matrix.Rows) == 0 {
+		return
+	}
+	if !slices.Equal(matrix.Pairs, v.history.Pairs) {
+		v.history = fabric.Demands{Pairs: matrix.Pairs}
+	}
+	v.history.Rows = append(v.history.Rows[max(len(v.history.Rows)+1-maxHistoryRows, 0):], matrix.Rows[0])
+	v.rows++
+}
+
+func (l *Loop) reportLinks(kind Kind, state string, changed func(link int) bool) {
+	var cables []string
+	for link := 0; link < len(l.config.Topology.Links); link += 2 {
+		if changed(link) {
+			cables = append(cables, l.config.Topology.CableName(fabric.LinkID(link)))
+		}
+	}
+	if len(cables) == 1 {
+		l.report(Report{Kind: kind, Text: cables[0] + " is " + state})
+	} else if len(cables) > 1 {
+		l.report(Report{Kind: kind, Text: english.List(cables, maxCablesNamed) + " are " + state})
+	}
+}

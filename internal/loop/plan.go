@@ -1,0 +1,141 @@
+package loop
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/policy"
+	"github.com/autopilot/autopilot/twin"
+)
+
+const (
+	// A baseline is long enough when every job has made baselineIterations, or after maxBaselineIntervals.
+	minBaselineIntervals = 2
+	maxBaselineIntervals = 10
+	baselineIterations   = 6
+	// After a change is undone, planning rests for firstRestIntervals, and twice as long after each further one.
+	firstRestIntervals = 4
+	maxRestIntervals   = 1024
+	// reminderIntervals is how often shadow mode repeats a proposal that still stands.
+	reminderIntervals = 300
+)
+
+// planning is the state of the search for the next change.
+type planning struct {
+	busy      bool
+	baseline  twin.Measurement // of the plan under way
+	waitingOn string           // why the last tick made no plan
+
+	restUntil     int // a tick
+	restIntervals int
+	harmful       fabric.Change // the last change that measured worse
+
+	decision  policy.Decision
+	twinError float64
+}
+
+func (l *Loop) plan() {
+	p := &l.planning
+	if p.busy || l.write != nil || l.trial != nil {
+		return
+	}
+	var measured twin.Measurement
+	if l.view.intervals() >= minBaselineIntervals {
+		measured = l.view.measure()
+	}
+	if p.waitingOn = l.obstacle(measured); p.waitingOn != "" {
+		return
+	}
+	writable := make([]bool, len(l.devices.byNode))
+	for node := range writable {
+		writable[node] = l.devices.usable(fabric.NodeID(node))
+	}
+	for _, node := range l.owed.change.Devices() {
+		writable[node] = false
+	}
+	p.busy, p.baseline = true, measured
+	l.emit(Plan{policy.Situation{Case: l.twinCase(l.devices.present, l.view.history), Rows: l.view.rows, Writable: writable, Measured: measured, Epoch: l.epoch}})
+}
+
+func (l *Loop) twinCase(settings fabric.Settings, demands fabric.Demands) twin.Case {
+	c := twin.Case{Topology: l.config.Topology, Capacity: l.view.capacity, Settings: settings, Jobs: l.view.jobs}
+	if len(c.Jobs) == 0 {
+		c.Demands = demands
+	}
+	return c
+}
+
+// obstacle says why there is nothing to plan on, or "". Unknown input holds the present settings.
+func (l *Loop) obstacle(measured twin.Measurement) string {
+	v := &l.view
+	switch {
+	case l.paused:
+		return "paused"
+	case !slices.ContainsFunc(l.devices.byNode, func(d device) bool { return d.known }):
+		return "waiting for a switch to answer"
+	case v.latest.Jobs.Quality != fabric.Fresh:
+		return "waiting for the job list"
+	case l.ticks < l.planning.restUntil:
+		return "resting after a change that was undone"
+	case len(v.jobs) == 0 && len(v.latest.Tunnels) == 0:
+		return "no jobs and no tunnels to steer"
+	case v.intervals() < minBaselineIntervals:
+		return "measuring"
+	case len(v.jobs) == 0 && len(measured.Demands.Rows) == 0:
+		return "waiting for the tunnels' counters"
+	case len(v.jobs) > 0 && !slices.ContainsFunc(measured.Jobs, func(m twin.JobMeasurement) bool { return m.Known }):
+		return "waiting for the counters of the jobs' ports"
+	case v.intervals() < maxBaselineIntervals && slices.ContainsFunc(measured.Jobs, func(m twin.JobMeasurement) bool { return m.Known && m.Iterations < baselineIterations }):
+		return "measuring"
+	}
+	return ""
+}
+
+func (l *Loop) planned(e Planned) {
+	p, d := &l.planning, e.Decision
+	p.busy = false
+	if e.Err != nil {
+		l.problem("plan", "planning failed, so the settings stay: %v", e.Err)
+		return
+	}
+	l.solved("plan")
+	if p.twinError = e.TwinError; e.Epoch != l.epoch || l.write != nil || l.paused {
+		return // the fabric has moved on
+	}
+	p.decision = d
+	epoch := strconv.FormatUint(l.epoch, 10)
+	report := Report{Policy: d.Policy, Change: d.Change, Decision: &d}
+	switch {
+	case d.Change.Len() == 0:
+	case !d.Accepted():
+		report.Kind, report.Text = Declined, fmt.Sprintf("a gain of %.1f%% is not above the hurdle of %.1f%%: %s", 100*d.Gain(), 100*d.Hurdle, d.Reason)
+		l.reportOnce(d.Policy, epoch, report)
+	case sameChange(d.Change, p.harmful):
+		l.problem("harmful", "%s proposes the change that was undone as harmful; it is not tried again", d.Policy)
+	case !l.config.Apply:
+		// Demands move the proposal a little at every tick, which is no news.
+		report.Kind, report.Text = Proposed, "would write "+l.describe(d.Change)+": "+rationale(d)
+		l.reportOnce(d.Policy, fmt.Sprint(epoch, " ", l.ticks/reminderIntervals), report)
+	default:
+		l.begin(&write{kind: Changed, policy: d.Policy, reason: rationale(d), change: d.Change, decision: &d})
+	}
+}
+
+func rationale(d policy.Decision) string {
+	return fmt.Sprintf("%s; forecast %s %.3g -> %.3g, a gain of %.1f%%", d.Reason, d.Objective, d.Before, d.After, 100*d.Gain())
+}
+
+// sameChange reports whether two changes make the same edits.
+func sameChange(a, b fabric.Change) bool {
+	var none fabric.Settings
+	return a.Len() == b.Len() && fabric.Diff(none.With(a), none.With(b)).Len() == 0 && fabric.Diff(none.With(a.Inverse()), none.With(b.Inverse())).Len() == 0
+}
+
+// rest keeps the policies quiet for a while, and longer each time until a change is kept.
+func (l *Loop) rest() {
+	p := &l.planning
+	p.restIntervals = min(max(2*p.restIntervals, firstRestIntervals), maxRestIntervals)
+	p.restUntil = l.ticks + p.restIntervals
+}

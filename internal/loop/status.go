@@ -1,0 +1,50 @@
+package loop
+
+import (
+	"cmp"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/policy"
+	"github.com/autopilot/autopilot/twin"
+)
+
+// A Status is the loop's state as people want to see it. It shares nothing that the loop will modify.
+type Status struct {
+	Activity  string
+	Paused    bool
+	Ticks     int
+	Snapshot  *fabric.Snapshot // nil before the first
+	Known     []bool           // by node: whether its settings have been read
+	Settings  fabric.Settings
+	Measured  twin.Measurement // since the fabric was last disturbed
+	Decision  policy.Decision  // the latest that was not carried out
+	TwinError float64
+}
+
+// Status describes the loop.
+func (l *Loop) Status() Status {
+	s := Status{
+		Activity: cmp.Or(l.planning.waitingOn, "watching"), Paused: l.paused, Ticks: l.ticks, Snapshot: l.view.latest,
+		Settings: l.devices.present, Decision: l.planning.decision, TwinError: l.planning.twinError,
+	}
+	switch {
+	case l.ticks == 0:
+		s.Activity = "starting"
+	case l.write != nil:
+		s.Activity = "writing"
+	case l.trial != nil:
+		s.Activity = "judging a change"
+	case l.paused:
+		s.Activity = "paused"
+	}
+	for _, dev := range l.devices.byNode {
+		s.Known = append(s.Known, dev.known)
+	}
+	if l.view.intervals() > 0 {
+		s.Measured = l.view.measure()
+	}
+	return s
+}
+
+// Writing reports whether a write is under way, which a shutdown should wait for.
+func (l *Loop) Writing() bool { return l.write != nil }

@@ -1,0 +1,98 @@
+// Package named writes changes with names in place of indices, for people and for files
+// that must still mean the same after the topology has been edited.
+package named
+
+import (
+	"fmt"
+
+	"github.com/autopilot/autopilot/fabric"
+)
+
+// The kinds of edit.
+const (
+	route  = "route"
+	tunnel = "tunnel"
+)
+
+// A Way is one next hop of a route or one path of a tunnel: the port taken at each switch in turn.
+type Way struct {
+	Ports  []string `json:"ports"`
+	Weight uint32   `json:"weight"`
+}
+
+// An Edit replaces what one switch holds for one destination. No ways means ECMP.
+type Edit struct {
+	Kind        string `json:"kind"`
+	Switch      string `json:"switch"`
+	Destination string `json:"destination"`
+	Before      []Way  `json:"before,omitempty"`
+	After       []Way  `json:"after,omitempty"`
+}
+
+// Edits names every edit of a change.
+func Edits(topology *fabric.Topology, change fabric.Change) []Edit {
+	pathWay := func(path fabric.Path) Way {
+		way := Way{Weight: path.Weight}
+		for _, link := range path.Links {
+			way.Ports = append(way.Ports, topology.Links[link].Port)
+		}
+		return way
+	}
+	hopWay := func(hop fabric.NextHop) Way { return Way{[]string{topology.Links[hop.Link].Port}, hop.Weight} }
+	return appendEdits(appendEdits(nil, topology, route, change.Routes, hopWay), topology, tunnel, change.Tunnels, pathWay)
+}
+
+func appendEdits[V any](named []Edit, topology *fabric.Topology, kind string, edits []fabric.Edit[V], way func(V) Way) []Edit {
+	for _, e := range edits {
+		named = append(named, Edit{kind, topology.Nodes[e.Key.Src].Name, topology.Nodes[e.Key.Dst].Name, mapped(e.Before, way), mapped(e.After, way)})
+	}
+	return named
+}
+
+func mapped[A, B any](values []A, convert func(A) B) []B {
+	var converted []B
+	for _, value := range values {
+		converted = append(converted, convert(value))
+	}
+	return converted
+}
+
+// Change is the inverse of Edits.
+func Change(topology *fabric.Topology, edits []Edit) (fabric.Change, error) {
+	var change fabric.Change
+	for _, e := range edits {
+		src, hasSrc := topology.NodeNamed(e.Switch)
+		dst, hasDst := topology.NodeNamed(e.Destination)
+		before, hasBefore := paths(topology, src, e.Before)
+		after, hasAfter := paths(topology, src, e.After)
+		key, firstHop := fabric.Pair{Src: src, Dst: dst}, func(p fabric.Path) fabric.NextHop { return fabric.NextHop{Link: p.Links[0], Weight: p.Weight} }
+		switch {
+		case !hasSrc || !hasDst || !hasBefore || !hasAfter || e.Kind != route && e.Kind != tunnel:
+			return fabric.Change{}, fmt.Errorf("the %s at %q for %q does not fit the topology", e.Kind, e.Switch, e.Destination)
+		case e.Kind == route:
+			change.Routes = append(change.Routes, fabric.Edit[fabric.NextHop]{Key: key, Before: mapped(before, firstHop), After: mapped(after, firstHop)})
+		default:
+			change.Tunnels = append(change.Tunnels, fabric.Edit[fabric.Path]{Key: key, Before: before, After: after})
+		}
+	}
+	return change, nil
+}
+
+func paths(topology *fabric.Topology, src fabric.NodeID, ways []Way) ([]fabric.Path, bool) {
+	var result []fabric.Path
+	for _, way := range ways {
+		path, at := fabric.Path{Weight: way.Weight}, src
+		for _, port := range way.Ports {
+			link, found := topology.LinkAt(at, port)
+			if !found {
+				return nil, false
+			}
+			path.Links, at = append(path.Links, link), topology.Links[link].To
+		}
+		if len(path.Links) == 0 {
+			return nil, false
+		}
+		result = append(result, path)
+	}
+	return result, true
+}

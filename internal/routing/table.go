@@ -1,0 +1,199 @@
+// Package routing works out where packets go: shortest-path ECMP over the links
+// that are up, with autopilot's settings laid over it.
+package routing
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/pqueue"
+)
+
+// A Table answers forwarding questions for one state of a fabric. It fills itself
+// as it is asked, so it is not safe for concurrent use.
+type Table struct {
+	topology *fabric.Topology
+	capacity []fabric.BitRate
+	settings fabric.Settings
+
+	switches    int32
+	switchIndex []int32           // by node: its position among the switches, or -1
+	trunks      [][]fabric.LinkID // by node: its live links to switches
+	towards     []*distances      // by destination, once computed
+	byAccess    map[string]*distances
+
+	hops []fabric.NextHop // reused by NextHops
+}
+
+// distances serve all the destinations that hang off the same switches.
+type distances struct {
+	metric []float64         // by switch index; +Inf if there is no way
+	next   [][]fabric.LinkID // by switch index: its links to closer switches, once computed
+}
+
+// New returns the table for the given capacities, where zero means that a link is down.
+func New(topology *fabric.Topology, capacity []fabric.BitRate, settings fabric.Settings) *Table {
+	t := &Table{
+		topology: topology, capacity: capacity, settings: settings,
+		switchIndex: make([]int32, len(topology.Nodes)),
+		trunks:      make([][]fabric.LinkID, len(topology.Nodes)),
+		towards:     make([]*distances, len(topology.Nodes)),
+		byAccess:    map[string]*distances{},
+	}
+	for id := range topology.Nodes {
+		t.switchIndex[id] = -1
+		if topology.Nodes[id].IsSwitch() {
+			t.switchIndex[id] = t.switches
+			t.switches++
+		}
+	}
+	for id := range topology.Links {
+		if link := &topology.Links[id]; capacity[id] > 0 && t.switchIndex[link.To] >= 0 {
+			t.trunks[link.From] = append(t.trunks[link.From], fabric.LinkID(id))
+		}
+	}
+	return t
+}
+
+// With returns a table for other settings that shares this one's shortest paths, and its goroutine.
+func (t *Table) With(settings fabric.Settings) *Table {
+	other := *t
+	other.settings, other.hops = settings, nil
+	return &other
+}
+
+// Topology is the fabric that the table describes.
+func (t *Table) Topology() *fabric.Topology { return t.topology }
+
+// Capacity is what each link can carry.
+func (t *Table) Capacity() []fabric.BitRate { return t.capacity }
+
+// Settings are what is laid over ECMP.
+func (t *Table) Settings() fabric.Settings { return t.settings }
+
+// Reachable reports whether plain ECMP would deliver from src to dst.
+func (t *Table) Reachable(src, dst fabric.NodeID) bool {
+	return src == dst || len(t.Shortest(src, dst)) > 0
+}
+
+// Shortest lists, in link order, the links out of at that begin a shortest path to
+// dst. The caller must not modify the result.
+func (t *Table) Shortest(at, dst fabric.NodeID) []fabric.LinkID {
+	if at == dst {
+		return nil
+	}
+	d := t.distancesTo(dst)
+	index := t.switchIndex[at]
+	if index < 0 || t.feeds(at, dst) {
+		return t.closer(at, dst, d) // depends on dst itself, so it cannot be shared
+	}
+	if d.next[index] == nil {
+		d.next[index] = t.closer(at, dst, d)
+	}
+	return d.next[index]
+}
+
+// feeds reports whether at is cabled to the NIC dst.
+func (t *Table) feeds(at, dst fabric.NodeID) bool {
+	return t.switchIndex[dst] < 0 && slices.ContainsFunc(t.topology.Nodes[dst].Out, func(l fabric.LinkID) bool {
+		return t.topology.Links[l].To == at
+	})
+}
+
+func (t *Table) closer(at, dst fabric.NodeID, d *distances) []fabric.LinkID {
+	best, links := math.MaxFloat64, []fabric.LinkID{}
+	consider := func(link fabric.LinkID, rest float64) {
+		total := float64(t.topology.Links[link].Metric) + rest
+		if total < best {
+			best, links = total, links[:0]
+		}
+		if total == best {
+			links = append(links, link)
+		}
+	}
+	for _, link := range t.trunks[at] {
+		consider(link, d.metric[t.switchIndex[t.topology.Links[link].To]])
+	}
+	if t.switchIndex[dst] < 0 {
+		for _, out := range t.topology.Nodes[dst].Out {
+			if in := out.Reverse(); t.topology.Links[in].From == at && t.capacity[in] > 0 {
+				consider(in, 0)
+			}
+		}
+		slices.Sort(links)
+	}
+	return links
+}
+
+func (t *Table) distancesTo(dst fabric.NodeID) *distances {
+	if t.towards[dst] != nil {
+		return t.towards[dst]
+	}
+	// The search starts from the switches that deliver to dst, which also identify its result.
+	starts := map[fabric.NodeID]float64{}
+	var access []byte
+	start := func(node fabric.NodeID, metric uint32) {
+		if known, seen := starts[node]; !seen || float64(metric) < known {
+			starts[node] = float64(metric)
+		}
+		access = binary.LittleEndian.AppendUint64(access, uint64(node)<<32|uint64(metric))
+	}
+	if t.switchIndex[dst] >= 0 {
+		start(dst, 0)
+	} else {
+		for _, out := range t.topology.Nodes[dst].Out {
+			if in := &t.topology.Links[out.Reverse()]; t.capacity[out.Reverse()] > 0 && t.switchIndex[in.From] >= 0 {
+				start(in.From, in.Metric)
+			}
+		}
+	}
+	if t.byAccess[string(access)] == nil {
+		t.byAccess[string(access)] = t.dijkstra(starts)
+	}
+	t.towards[dst] = t.byAccess[string(access)]
+	return t.towards[dst]
+}
+
+func (t *Table) dijkstra(starts map[fabric.NodeID]float64) *distances {
+	d := &distances{metric: slices.Repeat([]float64{math.Inf(1)}, int(t.switches)), next: make([][]fabric.LinkID, t.switches)}
+	var queue pqueue.Queue
+	for node, metric := range starts {
+		d.metric[t.switchIndex[node]] = metric
+		queue.Set(int32(node), metric)
+	}
+	for queue.Len() > 0 {
+		node, metric := queue.Pop()
+		for _, out := range t.topology.Nodes[node].Out {
+			in := &t.topology.Links[out.Reverse()]
+			index, total := t.switchIndex[in.From], metric+float64(in.Metric)
+			if index >= 0 && total < d.metric[index] && t.capacity[out.Reverse()] > 0 {
+				d.metric[index] = total
+				queue.Set(int32(in.From), total)
+			}
+		}
+	}
+	return d
+}
+
+// NextHops is the forwarding entry that at holds for dst: a route from the settings,
+// even one over a link that is down, or else ECMP. The result lasts until the next call.
+func (t *Table) NextHops(at, dst fabric.NodeID) []fabric.NextHop {
+	if len(t.settings.Routes) > 0 {
+		if route := t.settings.Routes[fabric.Pair{Src: at, Dst: dst}]; len(route) > 0 {
+			return route
+		}
+	}
+	t.hops = t.hops[:0]
+	for _, link := range t.Shortest(at, dst) {
+		t.hops = append(t.hops, fabric.NextHop{Link: link, Weight: 1})
+	}
+	return t.hops
+}
+
+// carries reports whether a packet for dst survives the link.
+func (t *Table) carries(link fabric.LinkID, dst fabric.NodeID) bool {
+	to := t.topology.Links[link].To
+	return t.capacity[link] > 0 && (to == dst || t.switchIndex[to] >= 0)
+}

@@ -1,0 +1,105 @@
+// Package scenario reads the files that describe a fabric, its workload and what happens to it.
+package scenario
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/yamlfile"
+)
+
+// A Scenario is a checked scenario file.
+type Scenario struct {
+	Place    input.Place
+	Name     string
+	Topology *fabric.Topology
+
+	Jobs    []fabric.Job
+	JobList JobList // the same jobs, placed, as a scheduler would publish them
+
+	Demands   fabric.Demands
+	RowLength fabric.Seconds // how long each row of Demands lasts
+
+	Events []Event // in order of time
+}
+
+// An Event fails an element or restores it.
+type Event struct {
+	At      fabric.Seconds
+	Element fabric.Element
+	Restore bool
+}
+
+type document struct {
+	Place       input.Place                 `yaml:"-"`
+	Version     yamlfile.At[int]            `yaml:"version"`
+	Name        string                      `yaml:"name"`
+	Description string                      `yaml:"description"`
+	Topology    *TopologySpec               `yaml:"topology"`
+	Jobs        []jobSpec                   `yaml:"jobs"`
+	DemandsFile yamlfile.At[string]         `yaml:"demands_file"`
+	FirstRow    yamlfile.At[int]            `yaml:"demands_first_row"`
+	RowLength   yamlfile.At[fabric.Seconds] `yaml:"demands_interval"`
+	Events      []eventSpec                 `yaml:"events"`
+}
+
+type eventSpec struct {
+	Place   input.Place                 `yaml:"-"`
+	At      yamlfile.At[fabric.Seconds] `yaml:"at"`
+	Fail    yamlfile.At[string]         `yaml:"fail"`
+	Restore yamlfile.At[string]         `yaml:"restore"`
+}
+
+// Load reads the scenario at path.
+func Load(path string) (*Scenario, error) {
+	text, err := input.Read(path, input.Place{}, input.MaxDocumentBytes)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text)
+}
+
+// Parse reads a scenario as though it were the file at path.
+func Parse(path string, text []byte) (*Scenario, error) {
+	doc := document{Place: input.Place{File: path, Line: 1}}
+	if err := yamlfile.Decode(path, text, &doc); err != nil {
+		return nil, err
+	}
+	if err := yamlfile.CheckVersion(doc.Version, doc.Place, "scenario"); err != nil {
+		return nil, err
+	}
+	topology, err := doc.Topology.Build(doc.Place)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scenario{Place: doc.Place, Name: doc.Name, Topology: topology, JobList: JobList{Version: yamlfile.Of(1), Jobs: doc.Jobs}}
+	if s.Jobs, err = s.JobList.build(topology); err != nil {
+		return nil, err
+	}
+	if err := s.loadDemands(&doc); err != nil {
+		return nil, err
+	}
+	if s.Events, err = buildEvents(topology, doc.Events); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func buildEvents(topology *fabric.Topology, specs []eventSpec) ([]Event, error) {
+	var events []Event
+	for _, spec := range specs {
+		if !spec.At.Given() || spec.Fail.Given() == spec.Restore.Given() {
+			return nil, spec.Place.Errorf("an event needs `at` and one of `fail` and `restore`; write it like {at: 30s, fail: leaf1--spine2}")
+		}
+		name := cmp.Or(spec.Fail, spec.Restore)
+		element, err := topology.Element(name.Value)
+		if err != nil {
+			return nil, name.Place.Wrap(err)
+		}
+		events = append(events, Event{spec.At.Value, element, spec.Restore.Given()})
+	}
+	slices.SortStableFunc(events, func(a, b Event) int { return cmp.Compare(a.At, b.At) })
+	return events, nil
+}

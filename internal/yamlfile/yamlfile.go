@@ -1,0 +1,126 @@
+// Package yamlfile decodes YAML and JSON documents strictly, and remembers the line of everything.
+//
+// Structs name their keys with `yaml` tags. A field of type [input.Place] receives the
+// place of its struct, and an [At] that of a single value. The library's own strict
+// mode can do neither, nor suggest a key or bound the growth of aliases.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"reflect"
+	"regexp"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/autopilot/autopilot/internal/input"
+)
+
+// At is a value with the place where it was written.
+type At[T any] struct {
+	Value T
+	Place input.Place
+}
+
+// Given reports whether the document had the value at all.
+func (a At[T]) Given() bool { return a.Place.Line > 0 }
+
+// Or is the value if it was given, and otherwise the fallback.
+func (a At[T]) Or(fallback T) T {
+	if a.Given() {
+		return a.Value
+	}
+	return fallback
+}
+
+// IsZero makes omitempty look at the value alone.
+func (a At[T]) IsZero() bool { return reflect.ValueOf(&a.Value).Elem().IsZero() }
+
+// MarshalYAML writes the value alone.
+func (a At[T]) MarshalYAML() (any, error) { return a.Value, nil }
+
+func (a *At[T]) locate(place input.Place) reflect.Value {
+	a.Place = place
+	return reflect.ValueOf(&a.Value).Elem()
+}
+
+// Of wraps a value that is to be written.
+func Of[T any](value T) At[T] { return At[T]{Value: value} }
+
+// Shorthand is implemented by a struct that may also be written as the value of just one of its keys.
+type Shorthand interface{ ShorthandKey() string }
+
+// Load reads and decodes a file.
+func Load[T any](path string, into *T) error {
+	text, err := input.Read(path, input.Place{}, input.MaxDocumentBytes)
+	if err != nil {
+		return err
+	}
+	return Decode(path, text, into)
+}
+
+// Decode decodes text, which errors call by the given name.
+func Decode[T any](name string, text []byte, into *T) error {
+	var document, second yaml.Node
+	parser := yaml.NewDecoder(bytes.NewReader(text))
+	if err := parser.Decode(&document); errors.Is(err, io.EOF) {
+		return input.Place{File: name, Line: 1}.Errorf("the file is empty; begin it with `version: 1`")
+	} else if err != nil {
+		return syntaxError(name, err)
+	}
+	if err := parser.Decode(&second); err == nil && second.Content[0].ShortTag() != nullTag {
+		return input.Place{File: name, Line: second.Line}.Errorf("a second document begins here; keep one in a file")
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		return syntaxError(name, err)
+	}
+	d := decoder{file: name, budget: maxValues, fields: map[reflect.Type]*fields{}}
+	return d.decode(document.Content[0], reflect.ValueOf(into).Elem(), "the file")
+}
+
+var syntaxPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+func syntaxError(name string, err error) error {
+	parts := syntaxPattern.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	return input.Place{File: name, Line: max(line, 1)}.Errorf(
+		"this is not valid YAML or JSON (%s); check the brackets, quotes and indentation near this line, and indent with spaces", parts[2])
+}
+
+// CheckVersion accepts the only version that there is of a kind of file.
+func CheckVersion(version At[int], file input.Place, kind string) error {
+	switch {
+	case !version.Given():
+		return file.Errorf("the %s has no version; begin it with `version: 1`", kind)
+	case version.Value != 1:
+		return version.Place.Errorf("this autopilot reads version 1 of a %s, not %d; correct the number or upgrade autopilot", kind, version.Value)
+	}
+	return nil
+}
+
+// Encode writes a document with one line for each innermost mapping or list.
+func Encode[T any](document T) ([]byte, error) {
+	var root yaml.Node
+	if err := root.Encode(document); err != nil {
+		return nil, err
+	}
+	compact(&root)
+	root.Style = 0
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(&root), encoder.Close())
+	return text.Bytes(), err
+}
+
+func compact(node *yaml.Node) {
+	innermost := len(node.Content) > 0
+	for _, child := range node.Content {
+		innermost = innermost && child.Kind == yaml.ScalarNode
+		compact(child)
+	}
+	if innermost {
+		node.Style = yaml.FlowStyle
+	}
+}

@@ -1,0 +1,221 @@
+package policy
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/twin"
+)
+
+const (
+	// hashesTried is enough for the range of the forecasts to hold the real fabric's hash most of the time.
+	hashesTried = 16
+	// errorMemory is the part of the twin's recent error that survives one more comparison with the counters.
+	errorMemory = 0.7
+	// minChangeCost is the part of the full cost that even the smallest change pays.
+	minChangeCost = 0.1
+)
+
+// An Objective is the figure by which a fabric is judged. Lower is better.
+type Objective string
+
+// The objectives.
+const (
+	Slowdown        Objective = "mean job slowdown" // iteration time over the uncontended one
+	PeakUtilization Objective = "peak utilisation"
+)
+
+// A Decision is the arbiter's answer to one proposal.
+type Decision struct {
+	Policy string
+	Proposal
+	Objective     Objective
+	Before, After float64
+	// Hurdle is the gain that the change had to exceed: the twin's recent error plus the cost of changing.
+	Hurdle float64
+}
+
+// Gain is the forecast fall in the objective, as a part of its present value.
+func (d Decision) Gain() float64 {
+	if d.Before == 0 {
+		return 0
+	}
+	return 1 - d.After/d.Before
+}
+
+// Accepted reports whether the change should be made.
+func (d Decision) Accepted() bool { return d.Change.Len() > 0 && d.Gain() > d.Hurdle }
+
+// An Arbiter scores every policy's proposal in the twin and picks one. It is not safe for concurrent use.
+type Arbiter struct {
+	policies   []Policy
+	changeCost float64
+	options    twin.Options
+
+	twinError float64
+	epoch     uint64
+	forecasts []remembered // of jobs, during the epoch
+}
+
+type remembered struct {
+	settings fabric.Settings
+	forecast twin.Forecast
+}
+
+// NewArbiter returns an arbiter. changeCost is the gain that a change must bring, beyond
+// the twin's error, if it touches all traffic; one that touches less needs less.
+func NewArbiter(changeCost float64, seed uint64, policies ...Policy) *Arbiter {
+	return &Arbiter{policies: policies, changeCost: changeCost, options: twin.Options{Seed: seed, Hashes: hashesTried, UnknownPhases: true}}
+}
+
+// TwinError is how far measurements have lately been from the twin's forecasts, as a part of their value.
+func (a *Arbiter) TwinError() float64 { return a.twinError }
+
+// Decide returns the decision on the proposal that clears its hurdle by the most, or
+// misses it by the least. If no policy proposes anything, it is the zero value.
+func (a *Arbiter) Decide(s Situation) (Decision, error) {
+	if s.Epoch == 0 || s.Epoch != a.epoch {
+		a.epoch, a.forecasts = s.Epoch, nil
+	}
+	if err := a.checkTwin(s); err != nil {
+		return Decision{}, err
+	}
+	var best Decision
+	for _, p := range a.policies {
+		proposal, err := p.Propose(s)
+		if err != nil {
+			return Decision{}, fmt.Errorf("%s: %w", p.Name(), err)
+		}
+		if proposal.Change.Len() == 0 {
+			continue
+		}
+		d := Decision{Policy: p.Name(), Proposal: proposal}
+		if err := a.score(&d, s); err != nil {
+			return Decision{}, fmt.Errorf("scoring the proposal of %s: %w", p.Name(), err)
+		}
+		if best.Policy == "" || d.Gain()-d.Hurdle > best.Gain()-best.Hurdle {
+			best = d
+		}
+	}
+	return best, nil
+}
+
+// predict forecasts the situation under other settings and demands.
+func (a *Arbiter) predict(s Situation, settings fabric.Settings, demands fabric.Demands) (twin.Forecast, error) {
+	c := s.Case
+	c.Settings, c.Demands = settings, demands
+	if len(c.Jobs) == 0 {
+		return twin.Predict(c, a.options)
+	}
+	for _, known := range a.forecasts {
+		if fabric.Diff(known.settings, settings).Len() == 0 {
+			return known.forecast, nil
+		}
+	}
+	c.Demands = fabric.Demands{}
+	forecast, err := twin.Predict(c, a.options)
+	if err == nil && len(a.forecasts) <= len(a.policies) { // the present settings, and one proposal each
+		a.forecasts = append(a.forecasts, remembered{settings, forecast})
+	}
+	return forecast, err
+}
+
+// checkTwin compares the twin's account of the present settings with the counters.
+func (a *Arbiter) checkTwin(s Situation) error {
+	forecast, err := a.predict(s, s.Case.Settings, s.Measured.Demands)
+	if err != nil {
+		return err
+	}
+	miss, count := 0.0, 0.0
+	for i, job := range forecast.Jobs {
+		if measured, known := measuredIteration(s, i); known && !job.CutOff {
+			miss, count = miss+float64(job.Iteration.Gap(measured)/measured.Mean), count+1
+		}
+	}
+	if peak, known := s.Measured.PeakUtilization.Get(); known && peak > 0 && len(s.Measured.Demands.Rows) > 0 && len(forecast.Jobs) == 0 {
+		miss, count = math.Abs(min(forecast.PeakUtilization.Mean, 1)-peak)/peak, 1 // no counter shows more than a full link
+	}
+	if count > 0 {
+		a.twinError = errorMemory*a.twinError + (1-errorMemory)*miss/count
+	}
+	return nil
+}
+
+func measuredIteration(s Situation, job int) (twin.Range[fabric.Seconds], bool) {
+	if job >= len(s.Measured.Jobs) {
+		return twin.Range[fabric.Seconds]{}, false
+	}
+	return s.Measured.Jobs[job].Iteration()
+}
+
+func (a *Arbiter) score(d *Decision, s Situation) error {
+	before, err := a.predict(s, s.Case.Settings, d.Outlook)
+	if err != nil {
+		return err
+	}
+	after, err := a.predict(s, s.Case.Settings.With(d.Change), d.Outlook)
+	if err != nil {
+		return err
+	}
+	if len(s.Case.Jobs) > 0 {
+		d.Objective = Slowdown
+		d.Before, d.After = slowdowns(s, before, after)
+	} else {
+		d.Objective, d.Before, d.After = PeakUtilization, before.PeakUtilization.Mean, after.PeakUtilization.Mean
+	}
+	d.Hurdle = a.twinError + a.changeCost*max(touchedPart(d.Proposal, s, before), minChangeCost)
+	if after.Undelivered > before.Undelivered*(1+1e-9) {
+		d.After = math.Inf(1) // dropping traffic lowers utilisation too
+	}
+	return nil
+}
+
+// slowdowns gives the mean over the jobs that are not cut off already.
+func slowdowns(s Situation, before, after twin.Forecast) (now, then float64) {
+	count := 0.0
+	for i, job := range before.Jobs {
+		if job.CutOff {
+			continue
+		}
+		// The twin knows what the hash might do, and the counters roughly what it does.
+		present, future := job.Iteration.Mean, after.Jobs[i].Iteration.Mean
+		if measured, known := measuredIteration(s, i); known {
+			present = job.Iteration.Clamp(measured.Clamp(present))
+		}
+		if after.Jobs[i].Iteration == job.Iteration {
+			future = present
+		}
+		now, then, count = now+float64(present/job.Ideal), then+float64(future/job.Ideal), count+1
+	}
+	return now / max(count, 1), then / max(count, 1)
+}
+
+// touchedPart is the part of all traffic whose route or tunnel a proposal edits.
+func touchedPart(p Proposal, s Situation, present twin.Forecast) float64 {
+	edited := map[fabric.Pair]bool{}
+	for _, edit := range p.Change.Tunnels {
+		edited[edit.Key] = true
+	}
+	rerouted := make([]bool, len(s.Case.Topology.Nodes))
+	for _, edit := range p.Change.Routes {
+		rerouted[edit.Key.Dst] = true
+	}
+	var touched, total fabric.BitRate
+	add := func(rate fabric.BitRate, isTouched bool) {
+		if total += rate; isTouched {
+			touched += rate
+		}
+	}
+	for _, row := range p.Outlook.Rows {
+		for i, pair := range p.Outlook.Pairs {
+			add(row[i], edited[pair] || rerouted[pair.Dst])
+		}
+	}
+	for id, link := range s.Case.Topology.Links {
+		if !s.Case.Topology.Nodes[link.To].IsSwitch() {
+			add(present.Load[id], rerouted[link.To])
+		}
+	}
+	return float64(touched / max(total, 1))
+}

@@ -1,0 +1,65 @@
+// Package policy decides. Each subpackage is a [Policy] that proposes changes to one
+// kind of setting, and the [Arbiter] accepts those that are worth making.
+//
+// Nothing here has a clock, a socket or global state: the same situations and seed
+// give the same decisions.
+package policy
+
+import (
+	"slices"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/routing"
+	"github.com/autopilot/autopilot/twin"
+)
+
+// A Situation is what a decision is based on.
+type Situation struct {
+	// Case is the fabric as it is now. Its demands are the recent history, oldest first.
+	Case twin.Case
+	// Rows counts all the demand rows ever seen, of which Case has the last.
+	Rows int
+	// Writable says, by node, whose settings may change.
+	Writable []bool
+	// Measured is how the workload has fared under the present settings.
+	Measured twin.Measurement
+	// Epoch, unless it is zero, stays the same only while Writable and all of Case but
+	// its demands do. It lets policies reuse their work.
+	Epoch uint64
+}
+
+// A Proposal is a change that a policy recommends. An empty change means none.
+type Proposal struct {
+	Change fabric.Change
+	Reason string
+	// Outlook, for a fabric with demands, holds matrices that may come next and that
+	// the change was not fitted to. The arbiter scores it on them.
+	Outlook fabric.Demands
+}
+
+// A Policy owns one kind of setting. It need not be safe for concurrent use.
+type Policy interface {
+	Name() string
+	Propose(Situation) (Proposal, error)
+}
+
+// Withdraw returns the change that takes our own entries off paths that have failed,
+// so that ECMP carries their traffic. A route stays only while all its next hops lead
+// closer to the destination, which also keeps any mixture of routes free of loops.
+// A tunnel loses just its broken paths.
+func Withdraw(topology *fabric.Topology, capacity []fabric.BitRate, present fabric.Settings) fabric.Change {
+	table := routing.New(topology, capacity, fabric.Settings{})
+	sound := fabric.Settings{Routes: map[fabric.Pair][]fabric.NextHop{}, Tunnels: map[fabric.Pair][]fabric.Path{}}
+	for key, hops := range present.Routes {
+		closer := table.Shortest(key.Src, key.Dst)
+		if !slices.ContainsFunc(hops, func(hop fabric.NextHop) bool { return !slices.Contains(closer, hop.Link) }) {
+			sound.Routes[key] = hops
+		}
+	}
+	for key, paths := range present.Tunnels {
+		sound.Tunnels[key] = slices.DeleteFunc(slices.Clone(paths), func(path fabric.Path) bool {
+			return slices.ContainsFunc(path.Links, func(link fabric.LinkID) bool { return capacity[link] == 0 })
+		})
+	}
+	return fabric.Diff(present, sound)
+}

@@ -1,0 +1,120 @@
+package twin
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/routing"
+	"github.com/autopilot/autopilot/internal/workload"
+)
+
+// A Measurement is how a workload fared between two snapshots, from counters alone.
+type Measurement struct {
+	Jobs []JobMeasurement // in the gauge's order
+	// Demands has one row, the mean rate of each tunnel, or none if any tunnel went unmeasured.
+	Demands fabric.Demands
+	// PeakUtilization is that of the busiest link that was measured.
+	PeakUtilization fabric.Observed[float64]
+}
+
+// A JobMeasurement counts a job's iterations by the bytes that reached one of its NICs.
+type JobMeasurement struct {
+	Known bool
+	// Iterations is off by less than one, because the span starts and ends anywhere within an iteration.
+	Iterations float64
+	Span       fabric.Seconds
+	// Shared means that the NIC also serves other jobs, so the count shows only their joint progress.
+	Shared bool
+}
+
+// Iteration is the job's iteration time, and false if the counters do not tell it.
+func (m JobMeasurement) Iteration() (Range[fabric.Seconds], bool) {
+	over := func(iterations float64) fabric.Seconds { return m.Span / fabric.Seconds(max(iterations, 0)) }
+	return Range[fabric.Seconds]{over(m.Iterations), over(m.Iterations + 1), over(m.Iterations - 1)}, m.Known && !m.Shared && m.Iterations > 0
+}
+
+// A Gauge measures a fixed list of jobs, or demands if there are none.
+type Gauge struct {
+	probes [][]probe // by job, those that it has to itself first
+}
+
+// A probe is a NIC whose switch counts a known number of bytes towards it per iteration.
+type probe struct {
+	nic    fabric.NodeID
+	bytes  float64
+	shared bool
+}
+
+// NewGauge returns the gauge for jobs that have passed [fabric.Job.Check].
+func NewGauge(topology *fabric.Topology, jobs []fabric.Job) *Gauge {
+	volumes, total := make([]map[fabric.NodeID]workload.Volume, len(jobs)), map[fabric.NodeID]float64{}
+	for i := range jobs {
+		volumes[i] = workload.Compile(&jobs[i]).Volumes(topology)
+		for nic, volume := range volumes[i] {
+			total[nic] += volume.Received
+		}
+	}
+	g := &Gauge{probes: make([][]probe, len(jobs))}
+	for i := range jobs {
+		var shared []probe
+		for _, nic := range slices.Sorted(maps.Keys(volumes[i])) {
+			if own := volumes[i][nic].Received; own > 0 && own == total[nic] {
+				g.probes[i] = append(g.probes[i], probe{nic, own, false})
+			} else if own > 0 {
+				shared = append(shared, probe{nic, total[nic], true})
+			}
+		}
+		g.probes[i] = append(g.probes[i], shared...)
+	}
+	return g
+}
+
+// Measure compares two snapshots of one fabric.
+func (g *Gauge) Measure(from, to *fabric.Snapshot) Measurement {
+	m := Measurement{Jobs: make([]JobMeasurement, len(g.probes)), Demands: measureDemands(from, to)}
+	for i, probes := range g.probes {
+		for _, p := range probes {
+			if m.Jobs[i] = p.measure(from, to); m.Jobs[i].Known {
+				break
+			}
+		}
+	}
+	load := make([]fabric.BitRate, len(to.Links))
+	for link := range load {
+		var span fabric.Seconds
+		if load[link], span = to.Links[link].Sent.Since(from.Links[link].Sent); span > 0 {
+			m.PeakUtilization.Quality = fabric.Fresh
+		}
+	}
+	m.PeakUtilization.Value, _ = routing.PeakUtilization(load, to.Capacities())
+	return m
+}
+
+func (p probe) measure(from, to *fabric.Snapshot) JobMeasurement {
+	bytesPerSecond, shortest := 0.0, fabric.Seconds(math.Inf(1))
+	for _, out := range to.Topology.Nodes[p.nic].Out {
+		rate, span := to.Links[out.Reverse()].Sent.Since(from.Links[out.Reverse()].Sent)
+		bytesPerSecond, shortest = bytesPerSecond+rate.BytesPerSecond(), min(shortest, span)
+	}
+	if shortest == 0 || math.IsInf(float64(shortest), 1) {
+		return JobMeasurement{}
+	}
+	return JobMeasurement{Known: true, Iterations: bytesPerSecond * float64(shortest) / p.bytes, Span: shortest, Shared: p.shared}
+}
+
+func measureDemands(from, to *fabric.Snapshot) fabric.Demands {
+	if len(to.Tunnels) == 0 || len(from.Tunnels) != len(to.Tunnels) {
+		return fabric.Demands{}
+	}
+	pairs, row := make([]fabric.Pair, len(to.Tunnels)), make([]fabric.BitRate, len(to.Tunnels))
+	for i, tunnel := range to.Tunnels {
+		rate, span := tunnel.Sent.Since(from.Tunnels[i].Sent)
+		if span == 0 || tunnel.Pair != from.Tunnels[i].Pair {
+			return fabric.Demands{}
+		}
+		pairs[i], row[i] = tunnel.Pair, rate
+	}
+	return fabric.Demands{Pairs: pairs, Rows: [][]fabric.BitRate{row}}
+}
