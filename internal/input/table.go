@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // maxTitleLines is how far down a table's header may be.
@@ -87,6 +89,23 @@ func (t *Table) Column(name string) int {
 		t.Failf("two columns are called %q; remove or rename one", name)
 	}
 	return at
+}
+
+// RefuseLookalikes fails if an optional column is absent but another is named much like it, as
+// start_ms or start is like start_us. Ignoring that one would silently change the meaning.
+func (t *Table) RefuseLookalikes(optional ...string) {
+	for _, name := range optional {
+		if t.Column(name) >= 0 {
+			continue
+		}
+		for _, heading := range t.Header {
+			plain := strings.ToLower(wordSeparators.Replace(heading))
+			sharesWord := slices.ContainsFunc(strings.Split(name, "_"), func(word string) bool { return len(word) > 2 && strings.Contains(plain, word) })
+			if sharesWord || len(plain) < 2*len(name) && levenshtein.ComputeDistance(plain, name) <= len(name)/3 {
+				t.Failf("the column %.40q looks like %s but is not; rename it, converting its values if need be, or remove it", heading, name)
+			}
+		}
+	}
 }
 
 // Next moves to the next row that has content.

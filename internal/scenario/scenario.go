@@ -19,6 +19,11 @@ type Scenario struct {
 	Jobs    []fabric.Job
 	JobList JobList // the same jobs, placed, as a scheduler would publish them
 
+	Flows []fabric.Flow
+	RoCE  *fabric.RoCE // nil if the scenario says nothing of it
+	// Headers says that the scenario gives its packet sizes, so that even the flow engine counts headers.
+	Headers bool
+
 	Demands   fabric.Demands
 	RowLength fabric.Seconds // how long each row of Demands lasts
 
@@ -39,6 +44,9 @@ type document struct {
 	Description string                      `yaml:"description"`
 	Topology    *TopologySpec               `yaml:"topology"`
 	Jobs        []jobSpec                   `yaml:"jobs"`
+	Flows       []flowSpec                  `yaml:"flows"`
+	FlowsFile   yamlfile.At[string]         `yaml:"flows_file"`
+	RoCE        *roceSpec                   `yaml:"roce"`
 	DemandsFile yamlfile.At[string]         `yaml:"demands_file"`
 	FirstRow    yamlfile.At[int]            `yaml:"demands_first_row"`
 	RowLength   yamlfile.At[fabric.Seconds] `yaml:"demands_interval"`
@@ -77,6 +85,16 @@ func Parse(path string, text []byte) (*Scenario, error) {
 	s := &Scenario{Place: doc.Place, Name: doc.Name, Topology: topology, JobList: JobList{Version: yamlfile.Of(1), Jobs: doc.Jobs}}
 	if s.Jobs, err = s.JobList.build(topology); err != nil {
 		return nil, err
+	}
+	if err := s.loadFlows(&doc); err != nil {
+		return nil, err
+	}
+	if doc.RoCE != nil {
+		roce, err := doc.RoCE.build()
+		if err != nil {
+			return nil, err
+		}
+		s.RoCE, s.Headers = &roce, doc.RoCE.Packet != nil
 	}
 	if err := s.loadDemands(&doc); err != nil {
 		return nil, err

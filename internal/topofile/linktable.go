@@ -24,6 +24,7 @@ type directedLink struct {
 func readLinkTable(table *input.Table) (*fabric.Topology, error) {
 	topology := &fabric.Topology{}
 	src, dst, capacity, weight := table.Column("src"), table.Column("dst"), table.Column("capacity"), table.Column("igp_weight")
+	table.RefuseLookalikes("igp_weight")
 	node := func(column int) fabric.NodeID {
 		id, known := topology.NodeNamed(table.Text(column))
 		if !known {

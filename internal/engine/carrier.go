@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/autopilot/autopilot/fabric"
+)
+
+// A Setup is the fabric that a carrier simulates.
+type Setup struct {
+	Topology *fabric.Topology
+	Capacity []fabric.BitRate // by link; zero for one that is down, which no message uses
+	RoCE     fabric.RoCE
+	Seed     uint64
+}
+
+// A Message is one flow of a RoCE fabric. It starts at line rate, with fresh congestion state.
+type Message struct {
+	Bytes fabric.Bytes // of payload; at least 1
+	// Paths lead from one NIC through switches to another, and acknowledgements return along
+	// them. If there are several, packets are sprayed over them by weight, their first links
+	// may differ, and the receiver does not mind the order. The carrier does not modify them.
+	Paths []fabric.Path
+}
+
+// A Carrier simulates a lossless fabric with queues: marking, congestion control and pauses.
+// Its clock starts at zero. The same setup and calls give the same results, and stopping
+// Advance at extra times, to look at queues and rates, changes none of them.
+type Carrier interface {
+	// Send starts a message now. Ids are small, and one is free again once its message has finished.
+	Send(id int32, message Message)
+	// Advance runs to the given time, which may be Never, or to the first moment at which
+	// senders have their last acknowledgement. It returns that time and those messages. The
+	// slice lasts until the next call. With nothing under way, or in a deadlock, it returns until.
+	Advance(until fabric.Seconds) (fabric.Seconds, []int32)
+	// Queue is the data that waits for a link now, in wire bytes.
+	Queue(link fabric.LinkID) float64
+	// Rate is what congestion control allows a message now, and zero if it is not under way.
+	Rate(id int32) fabric.BitRate
+	// Ports returns each link's totals so far.
+	Ports() []Port
+	// Deadlock is nil until pauses have blocked one another for good.
+	Deadlock() *Deadlock
+}
+
+// A Port is the totals of one link's sending side.
+type Port struct {
+	DataBytes        float64 // wire bytes of data, without acknowledgements
+	Marked           float64 // packets marked here
+	Pauses           float64 // pause frames received
+	Paused           fabric.Seconds
+	QueueByteSeconds float64 // the queue's integral over time
+	PeakQueueBytes   float64
+}
+
+// A Deadlock is a cycle of paused links, each of which waits for the next to drain.
+type Deadlock struct {
+	At    fabric.Seconds
+	Cycle []fabric.LinkID
+}
+
+// Describe names the cycle.
+func (d *Deadlock) Describe(topology *fabric.Topology) string {
+	names := make([]string, len(d.Cycle))
+	for i, link := range d.Cycle {
+		names[i] = topology.LinkName(link)
+	}
+	return fmt.Sprintf("PFC deadlock at %v: the links %s are paused and each waits for the next", d.At, strings.Join(names, ", "))
+}
