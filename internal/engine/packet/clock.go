@@ -1,0 +1,48 @@
+package packet
+
+import (
+	"math"
+
+	"github.com/autopilot/autopilot/fabric"
+)
+
+// ticks is a time in picoseconds. Whole numbers keep events that should coincide together, however late.
+type ticks int64
+
+const (
+	ticksPerSecond = 1e12
+	// never is past the end of the clock, and low enough that three of it can be added.
+	never ticks = 1 << 61
+)
+
+func (t ticks) seconds() fabric.Seconds { return fabric.Seconds(t) / ticksPerSecond }
+
+// span rounds a length of time to ticks.
+func span(s fabric.Seconds) ticks {
+	return ticks(min(math.Round(float64(s)*ticksPerSecond), float64(never)))
+}
+
+// lastTickBy is the latest tick that is reported as no later than s.
+func lastTickBy(s fabric.Seconds) ticks {
+	t := min(span(s), never-1)
+	for t.seconds() > s {
+		t--
+	}
+	for t < never-1 && (t+1).seconds() <= s {
+		t++
+	}
+	return t
+}
+
+// A pace is the inverse of a rate, in ticks per byte.
+type pace float64
+
+func paceOf(rate fabric.BitRate) pace { return pace(8 * ticksPerSecond / rate) }
+
+// of is how long some bytes take. Rounding up keeps a link within its rate.
+func (p pace) of(bytes int32) ticks {
+	if t := float64(p) * float64(bytes); t < float64(never) {
+		return ticks(math.Ceil(t))
+	}
+	return never
+}

@@ -1,0 +1,151 @@
+// Package packet simulates a lossless RoCE fabric packet by packet.
+//
+// The model is that of the ns-3 simulator published with HPCC (Li et al., SIGCOMM 2019) in
+// its DCQCN mode (Zhu et al., SIGCOMM 2015). Switches store and forward one lossless class,
+// mark packets as they leave, and pause a port that holds too much of the shared buffer.
+// Every data packet is acknowledged at top priority, and the acknowledgement carries the
+// congestion notification. The tests compare it with that simulator's results and with
+// closed forms. No constant is fitted, and it has not been compared with hardware.
+//
+// A packet costs about three events a hop, each in constant time: its arrival, that of its
+// acknowledgement, and the port's turn if it had to wait. Nothing else is an event.
+// Top-priority frames are never overtaken, so they book the wire ahead and need no queue,
+// and a sender's timers are replayed when its rate is next wanted. Idle time is therefore
+// free. Steady states are not skipped.
+//
+// Where it departs from that simulator, or goes beyond it:
+//
+//   - Nothing is dropped. A port whose headroom is too small overfills it.
+//   - A NIC serves its flows in the order in which they became ready, not in a fixed cycle.
+//   - A port's part of the buffer grows in proportion to its rate over the slowest NIC's,
+//     not in powers of two.
+//   - A mark that arrives within CNPInterval of the last notification is ignored.
+//   - A sprayed message has one rate and one window. Its line rate is the highest at which
+//     its weights overload none of its first links.
+//
+// The clock counts picoseconds and wire times are rounded up, which slows a 1000-byte packet
+// at 1.6 Tbit/s by at most 0.02%. It stops at 26 days: what would finish later never does.
+package packet
+
+import (
+	"math/rand/v2"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/engine"
+)
+
+type carrier struct {
+	format  fabric.Packet
+	window  fabric.Window
+	pfc     fabric.PFC
+	control *control // nil without DCQCN
+	random  rand.PCG
+
+	now      ticks
+	reported fabric.Seconds // now, as the caller knows it
+	agenda
+
+	ports    []port // by link
+	buffers  []buffer
+	markings []marking
+
+	flows     []flow
+	freeFlows []int32
+	flowOf    []int32 // by message id: its index in flows plus one, or zero
+	finished  []int32
+
+	deadlock    *engine.Deadlock
+	sinceSearch int // events since the last search for a deadlock
+}
+
+// New returns a carrier for a fabric. It runs even if [Check] finds fault with the setup:
+// a switch with no shared buffer left pauses every port that passes its reserve.
+func New(setup engine.Setup) engine.Carrier {
+	c := &carrier{format: setup.RoCE.Packet, window: setup.RoCE.Window, pfc: setup.RoCE.PFC, control: newControl(setup.RoCE.DCQCN)}
+	// Neighbouring seeds should share no state, so each is stretched into a whole one.
+	stretch := rand.NewPCG(setup.Seed, setup.Seed)
+	c.random.Seed(stretch.Uint64(), stretch.Uint64())
+	c.items = make([]item, 1) // index zero is none
+	c.buildPorts(setup)
+	c.buildBuffers(setup)
+	return c
+}
+
+// Advance implements [engine.Carrier].
+func (c *carrier) Advance(until fabric.Seconds) (fabric.Seconds, []int32) {
+	c.finished = c.finished[:0]
+	if until <= c.reported {
+		return until, nil
+	}
+	limit := lastTickBy(until)
+	if c.underWay() || until < engine.Never {
+		c.run(limit)
+	}
+	switch {
+	case len(c.finished) > 0:
+		c.reported = c.now.seconds()
+		return c.reported, c.finished
+	case until < engine.Never:
+		c.now, c.reported = limit, until
+	default: // the clock stays at the last event, so that totals are finite
+		c.reported = max(c.reported, c.now.seconds())
+	}
+	return until, nil
+}
+
+// run handles the events up to limit, or up to the end of the tick in which a message finishes.
+func (c *carrier) run(limit ticks) {
+	for id := c.next(limit); id != none; id = c.next(limit) {
+		it := &c.items[id]
+		c.now = it.at
+		switch it.kind {
+		case dataPacket:
+			c.dataArrives(id)
+		case ackPacket:
+			if c.ackArrives(id); len(c.finished) > 0 {
+				limit = c.now
+			}
+		case streamTurn:
+			c.streamReady(id)
+		case portTurn:
+			link := it.link
+			c.discard(id)
+			c.ports[link].turnDue = false
+			c.serve(link)
+		case pauseFrame, resumeFrame:
+			c.frameArrives(id)
+		}
+		if c.sinceSearch++; c.sinceSearch > c.searchInterval() {
+			c.searchForDeadlock()
+		}
+	}
+	if c.sinceSearch > 0 && c.idle() && c.underWay() {
+		c.searchForDeadlock()
+	}
+}
+
+func (c *carrier) underWay() bool { return len(c.freeFlows) < len(c.flows) }
+
+// Queue implements [engine.Carrier]. A NIC makes packets as it sends them, so it has no queue.
+func (c *carrier) Queue(link fabric.LinkID) float64 { return float64(c.ports[link].queued) }
+
+// Rate implements [engine.Carrier].
+func (c *carrier) Rate(id int32) fabric.BitRate {
+	if int(id) >= len(c.flowOf) || c.flowOf[id] == 0 {
+		return 0
+	}
+	probe := c.flows[c.flowOf[id]-1].sender // a copy, so that looking cannot change its rounding
+	return probe.rateAt(c.now, c.control)
+}
+
+// Ports implements [engine.Carrier].
+func (c *carrier) Ports() []engine.Port {
+	totals := make([]engine.Port, len(c.ports))
+	for link := range c.ports {
+		totals[link] = c.ports[link].totals(c.now)
+	}
+	return totals
+}
+
+// Deadlock implements [engine.Carrier].
+func (c *carrier) Deadlock() *engine.Deadlock { return c.deadlock }

@@ -1,0 +1,108 @@
+package packet
+
+import (
+	"cmp"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/engine"
+)
+
+// A port is the sending side of a link, with the account that the link has at its far end.
+type port struct {
+	freeAt  ticks // when the wire has sent everything booked on it
+	pace    pace
+	delay   ticks
+	waiting list // data packets at a switch, streams' turns at a NIC
+	queued  int64
+	marking int32 // index in carrier.markings
+	atNIC   bool
+	paused  bool
+	turnDue bool // whether the agenda holds a portTurn
+
+	dataBytes      int64
+	dataLandsAt    ticks // when the latest data reaches the far end
+	queuedSince    ticks
+	queueByteTicks float64
+	peakQueued     int64
+
+	account
+
+	rate           fabric.BitRate
+	marked, pauses int64
+	pausedSince    ticks
+	pausedFor      ticks // without the present pause
+}
+
+// portRate is what a link carries. One that is down keeps its settings, and so its share of the buffer.
+func portRate(setup *engine.Setup, link fabric.LinkID) fabric.BitRate {
+	return cmp.Or(setup.Capacity[link], setup.Topology.Links[link].Rate)
+}
+
+func (c *carrier) buildPorts(setup engine.Setup) {
+	c.ports = make([]port, len(setup.Topology.Links))
+	markingOf := map[fabric.BitRate]int32{}
+	for id := range c.ports {
+		p, link, rate := &c.ports[id], &setup.Topology.Links[id], portRate(&setup, fabric.LinkID(id))
+		p.rate, p.pace, p.delay = rate, paceOf(rate), span(link.Delay)
+		p.atNIC = !setup.Topology.Nodes[link.From].IsSwitch()
+		var known bool
+		if p.marking, known = markingOf[rate]; !known {
+			p.marking, markingOf[rate] = int32(len(c.markings)), int32(len(c.markings))
+			c.markings = append(c.markings, newMarking(&setup.RoCE, rate))
+		}
+	}
+}
+
+// book takes the wire as soon as it is free, and returns when the bytes reach the far end.
+// Data is booked only on a free wire, so whatever books ahead has priority over it.
+func (p *port) book(now ticks, bytes int32) ticks {
+	p.freeAt = min(max(now, p.freeAt)+p.pace.of(bytes), never)
+	return p.freeAt + p.delay
+}
+
+// serve sends a link's next data packet if it may, and comes back while there are more.
+func (c *carrier) serve(link fabric.LinkID) {
+	p := &c.ports[link]
+	if p.turnDue || p.paused {
+		return
+	}
+	for p.waiting.head != none && p.freeAt <= c.now {
+		if id := c.pop(&p.waiting); p.atNIC {
+			c.takeTurn(p, id)
+		} else {
+			c.forward(p, id)
+		}
+	}
+	if p.waiting.head != none {
+		id, turn := c.create()
+		turn.kind, turn.link, p.turnDue = portTurn, link, true
+		c.schedule(id, p.freeAt)
+	}
+}
+
+// sendData puts a data packet on a free wire.
+func (c *carrier) sendData(p *port, id itemID, wireBytes int32) {
+	p.dataBytes += int64(wireBytes)
+	p.dataLandsAt = p.book(c.now, wireBytes)
+	c.schedule(id, p.dataLandsAt)
+}
+
+func (c *carrier) wireBytes(packet *item) int32 { return packet.payload + int32(c.format.Header) }
+
+func (p *port) changeQueue(now ticks, bytes int32) {
+	p.queueByteTicks += float64(p.queued) * float64(now-p.queuedSince)
+	p.queued, p.queuedSince = p.queued+int64(bytes), now
+	p.peakQueued = max(p.peakQueued, p.queued)
+}
+
+func (p *port) totals(now ticks) engine.Port {
+	paused := p.pausedFor
+	if p.paused {
+		paused += now - p.pausedSince
+	}
+	return engine.Port{
+		DataBytes: float64(p.dataBytes), Marked: float64(p.marked), Pauses: float64(p.pauses), Paused: paused.seconds(),
+		QueueByteSeconds: (p.queueByteTicks + float64(p.queued)*float64(now-p.queuedSince)) / ticksPerSecond,
+		PeakQueueBytes:   float64(p.peakQueued),
+	}
+}

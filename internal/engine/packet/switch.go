@@ -1,0 +1,67 @@
+package packet
+
+import (
+	"math"
+
+	"github.com/autopilot/autopilot/fabric"
+)
+
+// A marking is the ECN curve of the ports of one rate.
+type marking struct {
+	kmin, kmax int64
+	slope      float64 // probability per byte above kmin
+}
+
+func newMarking(roce *fabric.RoCE, rate fabric.BitRate) marking {
+	ecn, marks := roce.ECNFor(rate)
+	if !marks {
+		return marking{kmin: math.MaxInt64}
+	}
+	return marking{int64(ecn.Kmin), int64(ecn.Kmax), ecn.Pmax / float64(max(ecn.Kmax-ecn.Kmin, 1))}
+}
+
+// dataArrives queues a packet for its next link, or hands it to the receiver.
+func (c *carrier) dataArrives(id itemID) {
+	packet := &c.items[id]
+	route := c.flows[packet.flow].route
+	in, out := route[packet.place], route[packet.place+1]
+	if out == endOfPath {
+		c.receive(id, in)
+		return
+	}
+	packet.place, packet.link = packet.place+1, in
+	p, bytes := &c.ports[out], c.wireBytes(packet)
+	c.charge(in, bytes)
+	p.changeQueue(c.now, bytes)
+	c.push(&p.waiting, id)
+	c.serve(out)
+}
+
+// forward sends a packet that has left a switch's queue, and marks it by what is still behind it.
+func (c *carrier) forward(p *port, id itemID) {
+	packet := &c.items[id]
+	in, bytes := packet.link, c.wireBytes(packet)
+	p.changeQueue(c.now, -bytes)
+	if m := &c.markings[p.marking]; p.queued > m.kmin && (p.queued > m.kmax || fraction(c.random.Uint64()) < m.slope*float64(p.queued-m.kmin)) {
+		packet.marked = true
+		p.marked++
+	}
+	c.sendData(p, id, bytes)
+	c.release(in, bytes)
+}
+
+// ackArrives passes an acknowledgement one link further back, or hands it to the sender.
+func (c *carrier) ackArrives(id itemID) {
+	ack := &c.items[id]
+	ack.place--
+	if link := c.flows[ack.flow].route[ack.place]; link != endOfPath {
+		c.sendAck(id, link)
+	} else {
+		c.acknowledged(id)
+	}
+}
+
+// sendAck sends an acknowledgement against a link that its data crossed.
+func (c *carrier) sendAck(id itemID, crossed fabric.LinkID) {
+	c.schedule(id, c.ports[crossed.Reverse()].book(c.now, int32(c.format.Ack)))
+}
