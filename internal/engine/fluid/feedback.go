@@ -74,7 +74,10 @@ func (c *carrier) windowRate(f *flow) float64 {
 	}
 	// A packet may start while any of the window is free.
 	window := math.Ceil(payload/float64(roce.Packet.Payload)*(1-slack)) * c.packetBytes
-	return max(0, window-f.unacked) / (c.next - max(c.now, f.start))
+	if window-f.unacked < crumbBytes {
+		return 0
+	}
+	return (window - f.unacked) / (c.next - max(c.now, f.start))
 }
 
 // receive answers what a flow delivered in this step.

@@ -65,28 +65,35 @@ func (c *carrier) admit(id int32, message engine.Message) *flow {
 	c.flows[id], c.moving = f, append(c.moving, f)
 
 	c.spray(f, message)
-	lineRate := 0.0
 	for i := range f.routes {
 		r := &f.routes[i]
 		c.attach(r)
 		f.delay += r.share * r.trip
 		f.shortestTrip = min(f.shortestTrip, r.trip)
 	}
-	for i := range f.routes {
-		r, together := &f.routes[i], 0.0
-		for j := range f.routes {
-			if other := &f.routes[j]; other.hops[0].port == r.hops[0].port {
-				together += other.share
-			}
-		}
-		r.turn = r.share / together
-		lineRate += r.turn * r.hops[0].port.capacity
-	}
 	f.undelivered = len(f.routes)
-	f.sender.reset(lineRate)
+	f.sender.reset(f.divideTurns())
 	f.windowed = c.setup.RoCE.Window.Size > 0
 	f.luck = c.random.ExpFloat64()
 	return f
+}
+
+// divideTurns shares out the flow's one turn at each of its NIC ports, and returns
+// its line rate: that at which the first of those ports is full.
+func (f *flow) divideTurns() (lineRate float64) {
+	for i := range f.routes {
+		f.routes[i].hops[0].port.sprayed = 0
+	}
+	for i := range f.routes {
+		f.routes[i].hops[0].port.sprayed += f.routes[i].share
+	}
+	lineRate = never
+	for i := range f.routes {
+		r := &f.routes[i]
+		p := r.hops[0].port
+		r.turn, lineRate = r.share/p.sprayed, min(lineRate, p.capacity/p.sprayed)
+	}
+	return lineRate
 }
 
 // blankFlow returns a flow with nothing but the storage of an earlier one.
@@ -107,18 +114,21 @@ func (c *carrier) blankFlow() *flow {
 func (c *carrier) spray(f *flow, message engine.Message) {
 	wire := c.setup.RoCE.Packet.WireBytes(float64(message.Bytes))
 	packets := math.Ceil(wire / c.packetBytes)
-	total, offset := 0.0, 0.0
+	total, alike, offset := 0.0, 0.0, 0.0
 	for _, path := range message.Paths {
 		total += float64(path.Weight)
+	}
+	if total == 0 { // paths that all lack a weight count alike
+		total, alike = float64(len(message.Paths)), 1
 	}
 	if len(message.Paths) > 1 {
 		offset = c.random.Float64()
 	}
 	f.routes = slices.Grow(f.routes, min(len(message.Paths), int(packets))) // hops point at routes, which must not move
 	weight, dealt := 0.0, 0.0
-	for i, path := range message.Paths {
+	for _, path := range message.Paths {
 		upTo := wire
-		if weight += float64(path.Weight); i < len(message.Paths)-1 && weight < total {
+		if weight += float64(path.Weight) + alike; weight < total {
 			upTo = min(wire, math.Floor(packets*weight/total+offset)*c.packetBytes)
 		}
 		if upTo > dealt {

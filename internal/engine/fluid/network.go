@@ -27,6 +27,7 @@ type port struct {
 	rank     int     // ports are served in order of rank
 	feeds    []*port // those that have followed it on a route, and so have a higher rank
 	closes   []*port // those that have too, but would close a cycle of feeds
+	sprayed  float64 // scratch: the share of a new message that starts here
 	searched int     // the last search that came by
 }
 

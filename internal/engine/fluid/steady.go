@@ -64,7 +64,7 @@ func (c *carrier) horizon() float64 {
 	for _, f := range c.moving {
 		event = min(event, f.nextEvent())
 		for i := range f.routes {
-			if r := &f.routes[i]; r.rate > slack*f.sender.lineRate {
+			if r := &f.routes[i]; r.rate > 0 {
 				end = min(end, c.now+r.unsent/r.rate-c.stepSeconds/2)
 			}
 		}

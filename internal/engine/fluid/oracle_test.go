@@ -1,0 +1,87 @@
+package fluid_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/autopilot/autopilot/internal/engine/carriertest"
+	"github.com/autopilot/autopilot/internal/engine/fluid"
+	"github.com/autopilot/autopilot/internal/engine/packet"
+	"github.com/autopilot/autopilot/internal/testenv"
+)
+
+// An unlikeCase is a three-tier tree of 16 hosts whose settings are unlike those of the references.
+type unlikeCase struct {
+	name, hostRate, trunkRate, delay, trunkDelay string
+	gapUS                                        float64 // between the starts of flows
+	roce                                         string
+}
+
+var unlikeCases = []unlikeCase{
+	{"10G", "10G", "40G", "2us", "2us", 100, "packet: {payload: 1000B}, congestion_control: {dcqcn: {min_rate: 100Mbps}}"},
+	{"800G", "800G", "800G", "500ns", "500ns", 1, "ecn: [{port_rate: 800G, kmin: 200kB, kmax: 800kB, pmax: 0.1}], congestion_control: {dcqcn: {increase_interval: 55us}}"},
+	{"published timers", "40G", "100G", "1us", "3us", 20, "ecn: [{port_rate: 40G, kmin: 5kB, kmax: 200kB, pmax: 0.01}], congestion_control: {dcqcn: " +
+		"{cnp_interval: 50us, alpha_interval: 55us, increase_interval: 55us, fast_recovery_steps: 5, clamp_target: true}}"},
+	{"pauses only", "200G", "400G", "300ns", "1us", 5, "switch_buffer: 2MB, congestion_control: {none: {}}"},
+	{"pauses and marks", "100G", "200G", "1us", "1us", 5, "switch_buffer: 3MB, ecn: [{port_rate: 100G, kmin: 200kB, kmax: 800kB, pmax: 0.05}]"},
+	{"long trunks", "100G", "100G", "1us", "25us", 10, ""},
+	{"no delay", "50G", "100G", "0us", "0us", 10, "ecn: [{port_rate: 50G, kmin: 50kB, kmax: 200kB, pmax: 0.2}]"},
+	{"fixed window", "100G", "400G", "2us", "2us", 10, "window: {size: 150kB}"},
+	{"scaled window", "100G", "100G", "1us", "1us", 10, "window: {size: 200kB, scales_with_rate: true}, ecn: [{port_rate: 100G, kmin: 100kB, kmax: 400kB, pmax: 0.2}]"},
+}
+
+func (u unlikeCase) run(t *testing.T) *carriertest.Run {
+	var hosts, links, flows []string
+	cable := func(a, b, rate, delay string) {
+		links = append(links, fmt.Sprintf("{a: %s, b: %s, rate: %s, delay: %s}", a, b, rate, delay))
+	}
+	for i := range 16 {
+		hosts = append(hosts, fmt.Sprint("h", i))
+		cable(hosts[i], fmt.Sprint("leaf", i/4), u.hostRate, u.delay)
+	}
+	for i := range 4 {
+		cable(fmt.Sprint("leaf", i), fmt.Sprint("pod", i/2), u.trunkRate, u.trunkDelay)
+	}
+	cable("pod0", "core", u.trunkRate, u.trunkDelay)
+	cable("pod1", "core", u.trunkRate, u.trunkDelay)
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range 40 {
+		dst := random.IntN(1 + random.IntN(16)) // low numbers are favoured, which makes incasts
+		flows = append(flows, fmt.Sprintf("{src: h%d, dst: h%d, size: %s, start: %.3fus}",
+			(dst+1+random.IntN(15))%16, dst, []string{"20kB", "300kB", "2MB", "4MB"}[i%4], u.gapUS*(float64(i)+random.Float64())))
+	}
+	return carriertest.Prepare(testenv.Scenario(t, fmt.Sprintf(
+		"topology: {hosts: [%s], switches: [leaf0, leaf1, leaf2, leaf3, pod0, pod1, core], links: [%s]}\nflows: [%s]\nroce: {%s}\n",
+		strings.Join(hosts, ", "), strings.Join(links, ", "), strings.Join(flows, ", "), u.roce)))
+}
+
+func TestAgreesWithPackets(t *testing.T) {
+	const seeds, bound = 32, 0.10
+	for _, u := range unlikeCases {
+		t.Run(u.name, func(t *testing.T) {
+			run := u.run(t)
+			var means [2]struct{ makespan, fct, mice, pauses float64 }
+			for i, newCarrier := range []carriertest.New{fluid.New, packet.New} {
+				for seed := range uint64(seeds) {
+					result := run.Play(newCarrier, seed)
+					means[i].makespan += result.MakespanUS
+					means[i].fct += result.MeanFCTUS
+					means[i].pauses += result.Pauses / seeds
+					for id := 0; id < len(result.FCTUS); id += 4 {
+						means[i].mice += result.FCTUS[id]
+					}
+				}
+			}
+			ours, theirs := means[0], means[1]
+			fct, mice := ours.fct/theirs.fct-1, ours.mice/theirs.mice-1
+			t.Logf("%-17s step %-8v makespan %+6.2f%%  mean FCT %+6.2f%%  mice %+6.2f%%  pauses %.0f against %.0f",
+				u.name, fluid.Step(run.Setup), 100*(ours.makespan/theirs.makespan-1), 100*fct, 100*mice, ours.pauses, theirs.pauses)
+			if !(math.Abs(fct) <= bound && math.Abs(mice) <= bound) {
+				t.Errorf("want mean completion times within %v of the packet engine's", bound)
+			}
+		})
+	}
+}
