@@ -79,7 +79,7 @@ func demoCommand(c *console) *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&path, "scenario", "", "play this scenario `file`, and only its events")
 	flags.Var(secondsFlag(&options.Duration), "duration", "how long to play, in lab time (default: until the events and demands are over)")
-	flags.Var(speedFlag(&options.Speed), "speed", "lab seconds per second (default: five control intervals a second)")
+	flags.Var(speedFlag(&options.Speed), "speed", "lab seconds per second (default: up to five control intervals a second)")
 	flags.Uint64Var(&options.Seed, "seed", 1, "the seed of the switches' hash and of the policies")
 	return command
 }

@@ -20,8 +20,10 @@ import (
 )
 
 const (
-	// intervalOnTheClock is how long one control interval takes at the default speed.
+	// intervalOnTheClock is how long one control interval takes at the highest default speed.
 	intervalOnTheClock = 200 * time.Millisecond
+	// unhurriedRun is the time on the clock below which a run is not sped up, since planning takes real time.
+	unhurriedRun = 12 * time.Second
 	// settleIntervals is how long the daemon gets, by default, after the last event.
 	settleIntervals = 30
 	// maxDefaultIntervals keeps a run within a minute unless a duration is given or the events need longer.
@@ -55,14 +57,14 @@ type Result struct {
 
 func (o *Options) complete() {
 	s, interval := o.Scenario, lab.Interval(o.Scenario)
-	if o.Speed == 0 {
-		o.Speed = float64(interval) / intervalOnTheClock.Seconds()
-	}
 	if o.Duration == 0 {
 		o.Duration = fabric.Seconds(min(max(len(s.Demands.Rows), settleIntervals), maxDefaultIntervals)) * interval
 		if len(s.Events) > 0 {
 			o.Duration = max(o.Duration, s.Events[len(s.Events)-1].At+settleIntervals*interval)
 		}
+	}
+	if o.Speed == 0 {
+		o.Speed = min(float64(interval)/intervalOnTheClock.Seconds(), max(float64(o.Duration)/unhurriedRun.Seconds(), 1))
 	}
 }
 

@@ -89,7 +89,8 @@ func jobOutcome(before, after []twin.JobMeasurement) (outcome, bool) {
 		if before[i].Known && after[i].Known && before[i].Iterations >= 1 {
 			expected := before[i].Iterations * float64(after[i].Span/before[i].Span)
 			ratio := after[i].Iterations / expected
-			ratios, squares, moving = ratios+ratio, squares+math.Pow(ratio/before[i].Iterations+1/expected, 2), moving+1
+			doubt := ratio/before[i].Iterations + 1/expected
+			ratios, squares, moving = ratios+ratio, squares+doubt*doubt, moving+1
 		}
 	}
 	if moving == 0 {

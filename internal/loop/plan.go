@@ -13,7 +13,7 @@ import (
 const (
 	// A baseline is long enough when every job has made baselineIterations, or after maxBaselineIntervals.
 	minBaselineIntervals = 2
-	maxBaselineIntervals = 10
+	maxBaselineIntervals = 6
 	baselineIterations   = 6
 	// After a change is undone, planning rests for firstRestIntervals, and twice as long after each further one.
 	firstRestIntervals = 4

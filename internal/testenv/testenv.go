@@ -7,8 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
-
-	"github.com/autopilot/autopilot/internal/scenario"
 )
 
 // Missing ends a test that cannot run here.
@@ -61,14 +59,4 @@ func File(t testing.TB, name, content string) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-// Scenario parses a scenario's text, which need not state its version.
-func Scenario(t testing.TB, text string) *scenario.Scenario {
-	t.Helper()
-	s, err := scenario.Parse("test.yaml", []byte("version: 1\n"+text))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
 }

@@ -1,0 +1,60 @@
+package actuator
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/testenv"
+)
+
+func TestJournal(t *testing.T) {
+	topology, folder := testenv.Scenario(t, testenv.LeafSpine(2)).Topology, t.TempDir()
+	undo := fabric.Diff(everyKind(t, topology), fabric.Settings{})
+	reopen := func(wantID uint64, wantOwed fabric.Change) *Journal {
+		t.Helper()
+		journal, id, owed, err := OpenJournal(folder, topology)
+		if err != nil || id != wantID || !reflect.DeepEqual(owed, wantOwed) {
+			t.Fatalf("the journal opens with ID %d, owing %v (%v)", id, owed, err)
+		}
+		return journal
+	}
+	add := func(journal *Journal, entry Entry) {
+		t.Helper()
+		if entry.Time = time.Unix(1e9, 0); journal.Append(entry) != nil {
+			t.Fatal("cannot append")
+		}
+	}
+	path := filepath.Join(folder, journalName)
+	rewrite := func(edit func(string) string) {
+		t.Helper()
+		if text, err := os.ReadFile(path); err != nil || os.WriteFile(path, []byte(edit(string(text))), 0o600) != nil {
+			t.Fatal("cannot rewrite")
+		}
+	}
+
+	add(reopen(0, fabric.Change{}), Entry{ID: 7, Owed: undo})
+	rewrite(func(text string) string { return text + `{"version":1,"id":8,"ow` })
+	journal := reopen(7, undo)
+	add(journal, Entry{ID: 8})
+	reopen(8, fabric.Change{})
+
+	journal.sizeBytes = maxJournalBytes + 1
+	add(journal, Entry{ID: 9, Owed: undo})
+	reopen(9, undo)
+	if archives, _ := filepath.Glob(path + ".2001*"); len(archives) != 1 {
+		t.Errorf("the full journal was set aside as %v", archives)
+	}
+
+	for damage, want := range map[[2]string]string{{`"leaf1"`, `"gone"`}: "does not fit the topology", {`"version":1`, `"version":2`}: "upgrade", {`"id"`, `id!`}: "damaged"} {
+		rewrite(strings.NewReplacer(damage[0], damage[1]).Replace)
+		if _, _, _, err := OpenJournal(folder, topology); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "jsonl:1: ") {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		rewrite(strings.NewReplacer(damage[1], damage[0]).Replace)
+	}
+}

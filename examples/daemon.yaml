@@ -1,0 +1,27 @@
+# A daemon configuration with every key. `autopilot lab --config-out` writes one for a running lab.
+version: 1
+interval: 10s              # between decisions
+sample_interval: 5s        # between counter samples; half the interval by default
+policies: [pinning, traffic_engineering]
+change_cost: 1%            # the gain that a change to all traffic must bring, beyond the twin's error
+tolerance: 3%              # how much worse a result may measure before its change is undone
+scheduler: {url: "http://127.0.0.1:9481/jobs"}
+# nats: {url: "nats://127.0.0.1:4222"}    # without it, a server is embedded
+# tls: {ca_file: ca.pem, cert_file: autopilot.pem, key_file: autopilot.key}    # for all devices
+devices:
+  - {name: leaf1, address: "127.0.0.1:9339"}
+  - {name: leaf2, address: "127.0.0.1:9340", tls: {server_name: leaf2, skip_verify: false}}
+  - {name: spine1, address: "127.0.0.1:9341", plaintext: true}
+topology:
+  hosts:
+    - {name: h1, prefix: 10.0.1.1/32}
+    - {name: h2, prefix: 10.0.2.1/32}
+  switches:
+    - {name: leaf1, prefix: 10.255.0.1/32}
+    - {name: leaf2, prefix: 10.255.0.2/32}
+    - {name: spine1, prefix: 10.255.1.1/32}
+  links:
+    - {a: h1, b: leaf1, rate: 100Gbps, a_port: eth0, b_port: Ethernet1, a_address: 10.0.1.1, b_address: 10.0.1.0}
+    - {a: h2, b: leaf2, rate: 100Gbps, a_port: eth0, b_port: Ethernet1, a_address: 10.0.2.1, b_address: 10.0.2.0}
+    - {a: leaf1, b: spine1, rate: 400Gbps, a_port: Ethernet49, b_port: Ethernet1, a_address: 100.64.0.0, b_address: 100.64.0.1}
+    - {a: leaf2, b: spine1, rate: 400Gbps, a_port: Ethernet49, b_port: Ethernet2, a_address: 100.64.0.2, b_address: 100.64.0.3}

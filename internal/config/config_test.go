@@ -1,0 +1,33 @@
+package config
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/autopilot/autopilot/internal/testenv"
+)
+
+func TestTheExampleShowsTheDefaults(t *testing.T) {
+	example, err := Load(filepath.Join(testenv.Root(t), "examples", "daemon.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	bare, err := Parse("c.yaml", []byte("version: 1\ndevices: [{name: leaf1, address: 'localhost:9339'}]\n"+testenv.LeafSpine(2)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if bare.Interval != example.Interval || bare.Sample != example.Sample || bare.ChangeCost != example.ChangeCost || bare.Tolerance != example.Tolerance {
+		t.Errorf("the defaults are %+v", bare)
+	}
+	if bare.Devices[0].TLS != nil || bare.Unwritable != nil {
+		t.Errorf("a device on loopback has %+v, %v", bare.Devices[0], bare.Unwritable)
+	}
+}
+
+// The configuration is only parsed; nothing connects to this name.
+func TestAnotherMachineGetsTLSAndNoMadeUpAddresses(t *testing.T) {
+	c, err := Parse("c.yaml", []byte("version: 1\ndevices: [{name: leaf1, address: 'leaf1.invalid:9339'}]\n"+testenv.LeafSpine(2)))
+	if err != nil || c.Devices[0].TLS == nil || c.Unwritable == nil {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}
