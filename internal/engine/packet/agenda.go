@@ -23,17 +23,30 @@ type agenda struct {
 type wheel struct {
 	usedWords uint64
 	usedSlots [slotCount / 64]uint64
+	jumbled   [slotCount / 64]uint64 // the slots whose items are out of order
 	slots     [slotCount]list
 }
 
-// schedule adds an item for a time that is no earlier than the last limit given to next, or the last item returned.
+// schedule adds an item for a time that is no earlier than any that next has returned or reached.
 func (a *agenda) schedule(id itemID, at ticks) {
-	a.items[id].at = at
-	level := uint(bits.Len64(uint64(at^a.cursor)|1)-1) / digitBits
-	w, slot := &a.wheels[level], uint64(at)>>(level*digitBits%64)%slotCount
-	a.push(&w.slots[slot], id)
-	w.usedSlots[slot/64] |= 1 << (slot % 64)
-	w.usedWords |= 1 << (slot / 64)
+	it := &a.items[id]
+	it.at, it.next = at, none
+	w, slot := &a.wheels[1], uint64(at)>>digitBits%slotCount
+	if differs := uint64(at ^ a.cursor); differs-slotCount >= slotCount*(slotCount-1) { // anywhere but the usual wheel
+		level := uint(bits.Len64(differs|1)-1) / digitBits
+		w, slot = &a.wheels[level], uint64(at)>>(level*digitBits)%slotCount
+	}
+	l, word, bit := &w.slots[slot], slot/64, uint64(1)<<(slot%64)
+	if w.usedSlots[word]&bit == 0 {
+		*l = list{id, id}
+		w.usedSlots[word] |= bit
+		w.usedWords |= 1 << word
+		return
+	}
+	last := &a.items[l.tail]
+	if last.next, l.tail = id, id; at < last.at {
+		w.jumbled[word] |= bit
+	}
 }
 
 // next removes and returns the earliest item, or none if there is none up to limit.
@@ -47,29 +60,36 @@ func (a *agenda) next(limit ticks) itemID {
 		slot := w.firstSlot()
 		l := &w.slots[slot]
 		id := l.head
-		if it := &a.items[id]; level == 0 || it.next == none { // nothing to put in order
+		it := &a.items[id]
+		// A slot of a few nanoseconds is mostly in order already, and is then read where it lies.
+		if level <= 1 && w.jumbled[slot/64]&(1<<(slot%64)) == 0 {
 			if it.at > limit {
 				return none
 			}
-			if a.cursor, l.head = it.at, it.next; l.head == none {
+			if l.head = it.next; l.head == none {
 				w.vacate(slot)
 			}
 			return id
 		}
-		start := a.items[id].at &^ (1<<(level*digitBits%64) - 1)
+		start := it.at &^ (1<<(level*digitBits) - 1)
 		if start > limit {
 			return none
 		}
-		a.cursor, l.head, level = start, none, 0
+		a.cursor, level = start, 0
 		w.vacate(slot)
-		for id != none {
-			it := &a.items[id]
-			following := it.next
-			a.schedule(id, it.at)
-			id = following
-		}
+		w.jumbled[slot/64] &^= 1 << (slot % 64)
+		a.reschedule(id)
 	}
 	return none
+}
+
+// reschedule spreads a slot's chain over the lower wheels.
+func (a *agenda) reschedule(id itemID) {
+	for id != none {
+		at, following := a.items[id].at, a.items[id].next
+		a.schedule(id, at)
+		id = following
+	}
 }
 
 func (a *agenda) idle() bool {

@@ -113,7 +113,8 @@ func (c *carrier) sendFrame(order kind, link fabric.LinkID) {
 	id, frame := c.create()
 	frame.kind, frame.link = order, link
 	c.ports[link].frames++
-	c.schedule(id, c.ports[link.Reverse()].book(c.now, frameBytes))
+	back := &c.ports[link.Reverse()]
+	c.schedule(id, back.book(c.now, wireTime(frameBytes, back.rate)))
 }
 
 func (c *carrier) frameArrives(id itemID) {

@@ -34,15 +34,7 @@ func lastTickBy(s fabric.Seconds) ticks {
 	return t
 }
 
-// A pace is the inverse of a rate, in ticks per byte.
-type pace float64
-
-func paceOf(rate fabric.BitRate) pace { return pace(8 * ticksPerSecond / rate) }
-
-// of is how long some bytes take. Rounding up keeps a link within its rate.
-func (p pace) of(bytes int32) ticks {
-	if t := float64(p) * float64(bytes); t < float64(never) {
-		return ticks(math.Ceil(t))
-	}
-	return never
+// wireTime is how long some bytes take. Rounding up keeps a link within its rate.
+func wireTime(bytes int32, rate fabric.BitRate) ticks {
+	return ticks(math.Ceil(min(8*ticksPerSecond*float64(bytes)/float64(rate), float64(never))))
 }

@@ -42,8 +42,9 @@ func (c *carrier) searchForDeadlock() {
 // the largest set of paused ones whose packets have all arrived and wait for links in the set.
 func (c *carrier) stuckLinks() ([]fabric.LinkID, map[fabric.LinkID]fabric.LinkID) {
 	var suspects []fabric.LinkID
+	idle := c.idle() // otherwise data that lands in this very tick may still be to come
 	for link := range c.ports {
-		if p := &c.ports[link]; p.paused && !p.atNIC && p.frames == 0 && p.dataLandsAt < c.now {
+		if p := &c.ports[link]; p.paused && !p.atNIC && p.frames == 0 && (idle || p.dataLandsAt < c.now) {
 			suspects = append(suspects, fabric.LinkID(link))
 		}
 	}

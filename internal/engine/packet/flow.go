@@ -14,11 +14,12 @@ const endOfPath fabric.LinkID = -1
 
 // A flow is a message under way. Its slices are reused by the next message in its place.
 type flow struct {
-	route       []fabric.LinkID // all its paths, end to end
-	streams     []stream
-	outstanding int64 // payload that is not acknowledged, sent or not
-	inFlight    int64 // the part of that which is sent
-	shutOut     list  // turns that wait for the window
+	route      []fabric.LinkID // all its paths, end to end
+	streams    []stream
+	unreturned int64 // payload, sent or not, whose acknowledgement has yet to start on its last link
+	finishAt   ticks // when all those that have started will have arrived
+	inFlight   int64 // payload sent and not acknowledged; meaningful only under a window
+	shutOut    list  // turns that wait for the window
 	sender
 	notifyFrom ticks // when the receiver may next notify
 	id         int32
@@ -30,6 +31,8 @@ type stream struct {
 	link   fabric.LinkID
 	unsent int64
 	share  float64
+	gap    ticks          // between its packets
+	gapFor fabric.BitRate // the flow's rate when that was worked out
 	paths  []choice
 	weight float64 // of all its paths
 	phase  uint64  // where the last packet fell among the weights, as a fraction of 2^64
@@ -45,7 +48,7 @@ type choice struct {
 func (c *carrier) Send(id int32, message engine.Message) {
 	index := c.newFlow(id)
 	f := &c.flows[index]
-	*f = flow{id: id, outstanding: int64(message.Bytes), route: append(f.route[:0], endOfPath), streams: f.streams[:0]}
+	*f = flow{id: id, unreturned: int64(message.Bytes), route: append(f.route[:0], endOfPath), streams: f.streams[:0]}
 	f.addPaths(message.Paths)
 	var draw uint64
 	if len(message.Paths) > 1 {
@@ -82,7 +85,9 @@ func (c *carrier) newFlow(id int32) int32 {
 	return index
 }
 
-func (c *carrier) finish(index int32) {
+func (c *carrier) finish(end itemID) {
+	index := c.items[end].flow
+	c.discard(end)
 	id := c.flows[index].id
 	c.flowOf[id] = 0
 	c.finished, c.freeFlows = append(c.finished, id), append(c.freeFlows, index)
@@ -120,12 +125,12 @@ func (f *flow) divide(payload int64, draw uint64) {
 	for i := range f.streams {
 		total += f.streams[i].weight
 	}
-	packets := float64((f.outstanding + payload - 1) / payload)
+	packets := float64((f.unreturned + payload - 1) / payload)
 	weight, dealt := 0.0, int64(0)
 	for i := range f.streams {
 		s := &f.streams[i]
 		weight += s.weight
-		upTo := min(int64(packets*(weight/total)+fraction(draw))*payload, f.outstanding)
+		upTo := min(int64(packets*(weight/total)+fraction(draw))*payload, f.unreturned)
 		s.share, s.unsent, dealt = s.weight/total, upTo-dealt, upTo
 		s.phase = draw << 32 // bits that had no say in the rounding
 	}

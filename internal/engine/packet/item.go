@@ -6,7 +6,9 @@ type kind uint8
 
 const (
 	dataPacket kind = iota
-	ackPacket
+	ackAtSwitch
+	ackAtSender
+	flowEnd // the arrival of a flow's last acknowledgement
 	pauseFrame
 	resumeFrame
 	streamTurn // a stream's right to send its next packet

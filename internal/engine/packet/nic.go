@@ -6,7 +6,12 @@ import "github.com/autopilot/autopilot/fabric"
 // from the line to the agenda, where it waits out the pacing, and back.
 func (c *carrier) streamReady(turnID itemID) {
 	link := c.items[turnID].link
-	c.push(&c.ports[link].waiting, turnID)
+	p := &c.ports[link]
+	if p.open(c.now) {
+		c.takeTurn(p, turnID)
+		return
+	}
+	c.push(&p.waiting, turnID)
 	c.serve(link)
 }
 
@@ -25,13 +30,15 @@ func (c *carrier) takeTurn(p *port, turnID itemID) {
 
 	id, packet := c.create()
 	packet.kind, packet.flow, packet.place, packet.payload, packet.marked = dataPacket, index, s.nextPath(), int32(payload), false
-	bytes := c.wireBytes(packet)
-	c.sendData(p, id, bytes)
+	c.sendData(p, id, c.wireBytes(packet))
 	if s.unsent == 0 {
 		c.discard(turnID)
 		return
 	}
-	c.schedule(turnID, c.now+paceOf(f.rateAt(c.now, c.control)*fabric.BitRate(s.share)).of(bytes))
+	if rate := f.rateAt(c.now, c.control); rate != s.gapFor {
+		s.gap, s.gapFor = wireTime(c.fullBytes, rate*fabric.BitRate(s.share)), rate // only the last packet can be short
+	}
+	c.schedule(turnID, c.now+s.gap)
 }
 
 func (c *carrier) windowOpen(f *flow) bool {
@@ -43,32 +50,4 @@ func (c *carrier) windowOpen(f *flow) bool {
 		size *= float64(f.rateAt(c.now, c.control) / f.line)
 	}
 	return float64(f.inFlight) < size
-}
-
-// receive turns a data packet into its acknowledgement, on which a mark is a congestion notification.
-func (c *carrier) receive(id itemID, in fabric.LinkID) {
-	packet := &c.items[id]
-	if packet.kind = ackPacket; packet.marked {
-		f := &c.flows[packet.flow]
-		if packet.marked = c.control != nil && c.now >= f.notifyFrom; packet.marked {
-			f.notifyFrom = c.now + c.control.notifyEvery
-		}
-	}
-	c.sendAck(id, in)
-}
-
-// acknowledged handles an acknowledgement at the sender. Only this reopens a window: one that grows with the rate waits for it.
-func (c *carrier) acknowledged(id itemID) {
-	ack := &c.items[id]
-	f := &c.flows[ack.flow]
-	f.inFlight -= int64(ack.payload)
-	if f.outstanding -= int64(ack.payload); f.outstanding == 0 {
-		c.finish(ack.flow)
-	} else if ack.marked {
-		f.notify(c.now, c.control)
-	}
-	c.discard(id)
-	for f.shutOut.head != none && c.windowOpen(f) {
-		c.streamReady(c.pop(&f.shutOut))
-	}
 }

@@ -7,7 +7,7 @@
 // congestion notification. The tests compare it with that simulator's results and with
 // closed forms. No constant is fitted, and it has not been compared with hardware.
 //
-// A packet costs about three events a hop, each in constant time: its arrival, that of its
+// A packet costs up to three events a hop, each in constant time: its arrival, that of its
 // acknowledgement, and the port's turn if it had to wait. Nothing else is an event.
 // Top-priority frames are never overtaken, so they book the wire ahead and need no queue,
 // and a sender's timers are replayed when its rate is next wanted. Idle time is therefore
@@ -35,11 +35,12 @@ import (
 )
 
 type carrier struct {
-	format  fabric.Packet
-	window  fabric.Window
-	pfc     fabric.PFC
-	control *control // nil without DCQCN
-	random  rand.PCG
+	format    fabric.Packet
+	fullBytes int32 // of a full data packet on the wire
+	window    fabric.Window
+	pfc       fabric.PFC
+	control   *control // nil without DCQCN
+	random    rand.PCG
 
 	now      ticks
 	reported fabric.Seconds // now, as the caller knows it
@@ -65,6 +66,7 @@ func New(setup engine.Setup) engine.Carrier {
 	// Neighbouring seeds should share no state, so each is stretched into a whole one.
 	stretch := rand.NewPCG(setup.Seed, setup.Seed)
 	c.random.Seed(stretch.Uint64(), stretch.Uint64())
+	c.fullBytes = int32(c.format.Payload + c.format.Header)
 	c.items = make([]item, 1) // index zero is none
 	c.buildPorts(setup)
 	c.buildBuffers(setup)
@@ -75,7 +77,7 @@ func New(setup engine.Setup) engine.Carrier {
 func (c *carrier) Advance(until fabric.Seconds) (fabric.Seconds, []int32) {
 	c.finished = c.finished[:0]
 	if until <= c.reported {
-		return until, nil
+		return c.reported, nil
 	}
 	limit := lastTickBy(until)
 	if c.underWay() || until < engine.Never {
@@ -101,10 +103,13 @@ func (c *carrier) run(limit ticks) {
 		switch it.kind {
 		case dataPacket:
 			c.dataArrives(id)
-		case ackPacket:
-			if c.ackArrives(id); len(c.finished) > 0 {
-				limit = c.now
-			}
+		case ackAtSwitch:
+			c.sendAck(id)
+		case ackAtSender:
+			c.acknowledged(id)
+		case flowEnd:
+			c.finish(id)
+			limit = c.now
 		case streamTurn:
 			c.streamReady(id)
 		case portTurn:

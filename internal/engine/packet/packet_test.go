@@ -1,8 +1,10 @@
 package packet
 
 import (
+	"slices"
 	"testing"
 
+	"github.com/autopilot/autopilot/internal/engine"
 	"github.com/autopilot/autopilot/internal/engine/carriertest"
 )
 
@@ -22,4 +24,30 @@ func TestAgreesWithReference(t *testing.T) {
 	}
 }
 
-func BenchmarkReferences(b *testing.B) { carriertest.BenchmarkReferences(b, New) }
+func TestPhysicsHoldsExactly(t *testing.T) {
+	t.Parallel()
+	marked, paused := 0, 0
+	for seed := range uint64(200) {
+		run := carriertest.RandomRun(t, seed)
+		result := run.Play(New, seed)
+		if carriertest.CheckPhysics(t, run, result, 0); t.Failed() {
+			t.Fatalf("that was seed %d", seed)
+		}
+		if slices.ContainsFunc(result.Carrier.Ports(), func(p engine.Port) bool { return p.Marked > 0 }) {
+			marked++
+		}
+		if result.Pauses > 0 {
+			paused++
+		}
+	}
+	if min(marked, paused) < 20 {
+		t.Errorf("%d runs had marks and %d had pauses; want 20 or more of each, to put them to the test", marked, paused)
+	}
+}
+
+func TestSeedsDiffer(t *testing.T) {
+	run := star(t, "1us", incast, "")
+	if one, two := run.Play(New, 1).FCTUS, run.Play(New, 2).FCTUS; slices.Equal(one, two) {
+		t.Errorf("two seeds both gave %v", one)
+	}
+}

@@ -9,15 +9,15 @@ import (
 
 // A port is the sending side of a link, with the account that the link has at its far end.
 type port struct {
-	freeAt  ticks // when the wire has sent everything booked on it
-	pace    pace
-	delay   ticks
-	waiting list // data packets at a switch, streams' turns at a NIC
-	queued  int64
-	marking int32 // index in carrier.markings
-	atNIC   bool
-	paused  bool
-	turnDue bool // whether the agenda holds a portTurn
+	freeAt            ticks // when the wire has sent everything booked on it
+	fullTime, ackTime ticks // on the wire, for a full data packet and an acknowledgement
+	delay             ticks
+	waiting           list // data packets at a switch, streams' turns at a NIC
+	queued            int64
+	marking           int32 // index in carrier.markings
+	atNIC             bool
+	paused            bool
+	turnDue           bool // whether the agenda holds a portTurn
 
 	dataBytes      int64
 	dataLandsAt    ticks // when the latest data reaches the far end
@@ -43,7 +43,8 @@ func (c *carrier) buildPorts(setup engine.Setup) {
 	markingOf := map[fabric.BitRate]int32{}
 	for id := range c.ports {
 		p, link, rate := &c.ports[id], &setup.Topology.Links[id], portRate(&setup, fabric.LinkID(id))
-		p.rate, p.pace, p.delay = rate, paceOf(rate), span(link.Delay)
+		p.rate, p.delay = rate, span(link.Delay)
+		p.fullTime, p.ackTime = wireTime(c.fullBytes, rate), wireTime(int32(c.format.Ack), rate)
 		p.atNIC = !setup.Topology.Nodes[link.From].IsSwitch()
 		var known bool
 		if p.marking, known = markingOf[rate]; !known {
@@ -53,10 +54,10 @@ func (c *carrier) buildPorts(setup engine.Setup) {
 	}
 }
 
-// book takes the wire as soon as it is free, and returns when the bytes reach the far end.
+// book takes the wire as soon as it is free, and returns when what is sent reaches the far end.
 // Data is booked only on a free wire, so whatever books ahead has priority over it.
-func (p *port) book(now ticks, bytes int32) ticks {
-	p.freeAt = min(max(now, p.freeAt)+p.pace.of(bytes), never)
+func (p *port) book(now, duration ticks) ticks {
+	p.freeAt = min(max(now, p.freeAt)+duration, never)
 	return p.freeAt + p.delay
 }
 
@@ -80,10 +81,17 @@ func (c *carrier) serve(link fabric.LinkID) {
 	}
 }
 
+// open reports whether data could start at once. Then none is waiting, or it would have a turn due.
+func (p *port) open(now ticks) bool { return !p.turnDue && !p.paused && p.freeAt <= now }
+
 // sendData puts a data packet on a free wire.
-func (c *carrier) sendData(p *port, id itemID, wireBytes int32) {
-	p.dataBytes += int64(wireBytes)
-	p.dataLandsAt = p.book(c.now, wireBytes)
+func (c *carrier) sendData(p *port, id itemID, bytes int32) {
+	duration := p.fullTime
+	if bytes != c.fullBytes {
+		duration = wireTime(bytes, p.rate)
+	}
+	p.dataBytes += int64(bytes)
+	p.dataLandsAt = p.book(c.now, duration)
 	c.schedule(id, p.dataLandsAt)
 }
 

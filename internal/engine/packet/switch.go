@@ -26,15 +26,20 @@ func (c *carrier) dataArrives(id itemID) {
 	route := c.flows[packet.flow].route
 	in, out := route[packet.place], route[packet.place+1]
 	if out == endOfPath {
-		c.receive(id, in)
+		c.receive(id)
 		return
 	}
 	packet.place, packet.link = packet.place+1, in
 	p, bytes := &c.ports[out], c.wireBytes(packet)
 	c.charge(in, bytes)
 	p.changeQueue(c.now, bytes)
-	c.push(&p.waiting, id)
-	c.serve(out)
+	if p.open(c.now) {
+		c.forward(p, id)
+		return
+	}
+	if c.push(&p.waiting, id); !p.turnDue {
+		c.serve(out)
+	}
 }
 
 // forward sends a packet that has left a switch's queue, and marks it by what is still behind it.
@@ -48,20 +53,4 @@ func (c *carrier) forward(p *port, id itemID) {
 	}
 	c.sendData(p, id, bytes)
 	c.release(in, bytes)
-}
-
-// ackArrives passes an acknowledgement one link further back, or hands it to the sender.
-func (c *carrier) ackArrives(id itemID) {
-	ack := &c.items[id]
-	ack.place--
-	if link := c.flows[ack.flow].route[ack.place]; link != endOfPath {
-		c.sendAck(id, link)
-	} else {
-		c.acknowledged(id)
-	}
-}
-
-// sendAck sends an acknowledgement against a link that its data crossed.
-func (c *carrier) sendAck(id itemID, crossed fabric.LinkID) {
-	c.schedule(id, c.ports[crossed.Reverse()].book(c.now, int32(c.format.Ack)))
 }
