@@ -37,6 +37,8 @@ type route struct {
 	trip    float64
 	tailAt  float64 // when the last byte reached the port it is at, leaving out the trip
 	tailHop int
+	cut     int     // in which part of the step it reached that port
+	behind  float64 // the bytes of its batch that came after it
 }
 
 // A flow is a message under way.
@@ -160,19 +162,25 @@ func (c *carrier) addRoute(f *flow, links []fabric.LinkID, bytes, ofBytes float6
 func (c *carrier) timeAlone(r *route) (seconds, slowest float64) {
 	fullPackets := math.Ceil(r.unsent/c.packetBytes) - 1 // before the last
 	lastBytes := r.unsent - fullPackets*c.packetBytes
-	var firstOut, lastOut, delays float64
+	var firstOut, previousOut, lastOut, delays float64
 	slowest = never
 	for i := range r.hops {
 		p := r.hops[i].port
 		slowest = min(slowest, p.capacity)
 		if fullPackets > 0 {
 			firstOut += c.packetBytes / p.capacity
-			lastOut = max(lastOut, firstOut+(fullPackets-1)*c.packetBytes/slowest)
+			previousOut = firstOut + (fullPackets-1)*c.packetBytes/slowest
 		}
-		lastOut += lastBytes / p.capacity
+		lastOut = max(lastOut, previousOut) + lastBytes/p.capacity
 		delays += roundTrip(c.setup.Topology, p.link)
-		if p.reverse.capacity > 0 {
-			delays += float64(c.setup.RoCE.Packet.Ack) / p.reverse.capacity
+	}
+	for i := len(r.hops) - 1; i >= 0; i-- { // after a short last packet, its acknowledgement may catch up with the previous one
+		if back := r.hops[i].port.reverse; back.capacity > 0 {
+			ack := float64(c.setup.RoCE.Packet.Ack) / back.capacity
+			if fullPackets > 0 {
+				previousOut += ack
+			}
+			lastOut = max(lastOut, previousOut) + ack
 		}
 	}
 	return lastOut + delays, slowest
@@ -189,7 +197,7 @@ func (c *carrier) passTail(r *route, at float64) {
 	h := &r.hops[r.tailHop]
 	if h.port.rank <= h.ingress.rank {
 		// The port has had its turn in this step. The wait for the next one counts as propagation.
-		r.tailAt, r.trip = at+c.stepSeconds, r.trip-c.stepSeconds
+		r.tailAt, r.trip = at+(c.next-c.now), r.trip-(c.next-c.now)
 	}
 	h.port.arrivingTails = append(h.port.arrivingTails, r)
 }

@@ -22,7 +22,10 @@ type carrier struct {
 	law         *rateLaw // nil without DCQCN
 	random      *rand.Rand
 	packetBytes float64 // of a full packet
-	stepSeconds float64
+
+	shortStep, longStep float64
+	stepSeconds         float64 // whichever of the two is in use
+	nearPause           bool    // whether any link is paused or halfway to it
 
 	// The state is that of time now. It moves to next only once the caller's clock has
 	// got there, so every message that starts within a step is known when it is taken.
@@ -49,9 +52,9 @@ func New(setup engine.Setup) engine.Carrier {
 		law:         newRateLaw(setup.RoCE.DCQCN),
 		random:      rand.New(rand.NewPCG(setup.Seed, 0)),
 		packetBytes: float64(setup.RoCE.Packet.Payload + setup.RoCE.Packet.Header),
-		stepSeconds: float64(Step(setup)),
 		next:        never,
 	}
+	c.shortStep, c.longStep = stepLengths(setup)
 	c.coasting = true
 	return c
 }
@@ -59,10 +62,13 @@ func New(setup engine.Setup) engine.Carrier {
 func (c *carrier) Send(id int32, message engine.Message) {
 	if c.coasting {
 		c.coast(c.clock)
-		c.coasting, c.next = false, c.now+c.stepSeconds
 	}
 	f := c.admit(id, message)
-	if f.shortestTrip < c.stepSeconds {
+	if c.coasting {
+		c.coasting = false
+		c.planStep()
+	}
+	if f.shortestTrip < c.longStep {
 		c.hasty.Set(id, f.earliestFinish)
 		c.next = min(c.next, f.earliestFinish)
 	}
@@ -95,14 +101,6 @@ func (c *carrier) Advance(until fabric.Seconds) (fabric.Seconds, []int32) {
 		c.finished = append(c.finished, id)
 	}
 	return fabric.Seconds(stop), c.finished
-}
-
-// planStep ends the next step early if a message could otherwise finish unseen within it.
-func (c *carrier) planStep() {
-	for c.hasty.MinKey() <= c.now {
-		c.hasty.Pop()
-	}
-	c.next = min(c.now+c.stepSeconds, c.hasty.MinKey())
 }
 
 // step moves everything that is active from now to next.

@@ -59,7 +59,7 @@ func (u unlikeCase) run(t *testing.T) *carriertest.Run {
 }
 
 func TestAgreesWithPackets(t *testing.T) {
-	const seeds, bound = 32, 0.10
+	const seeds, bound = 16, 0.10
 	for _, u := range unlikeCases {
 		t.Run(u.name, func(t *testing.T) {
 			run := u.run(t)

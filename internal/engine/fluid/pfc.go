@@ -49,6 +49,7 @@ func (n *network) newPauseState(id fabric.LinkID) pauseState {
 // regulate lets switches pause and resume the links that fill them.
 func (c *carrier) regulate() {
 	reserve := float64(c.setup.RoCE.PFC.Reserve)
+	c.nearPause = false
 	for _, tier := range c.tiers {
 		for _, p := range tier {
 			if excess := p.held - reserve; excess > crumbBytes {
@@ -64,6 +65,7 @@ func (c *carrier) regulate() {
 func (c *carrier) charge(p *port, excess float64) {
 	before, free := p.excess, p.buffer.size-p.buffer.used+p.pooled
 	pauseAbove := p.threshold(free, 0)
+	c.nearPause = c.nearPause || p.pausing || 2*excess > pauseAbove
 	pooled := excess
 	if excess > pauseAbove {
 		pooled = min(excess, max(p.pooled, pauseAbove))

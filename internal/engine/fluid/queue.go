@@ -5,6 +5,9 @@ import (
 	"math/bits"
 )
 
+// cutsPerStep is how finely a step's arrivals are put in order around the ends of routes.
+const cutsPerStep = 8
+
 // A parcel is what one route brought to a queue in one step.
 type parcel struct {
 	load
@@ -37,18 +40,12 @@ func (pool *parcelPool) give(parcels []parcel) {
 	pool[class] = append(pool[class], parcels)
 }
 
-// A tail is the last byte of a route, in a batch.
-type tail struct {
-	route  *route
-	behind float64 // the bytes of the batch that arrived after it
-}
-
 // A backlog is a switch port's first-in-first-out queue.
 type backlog struct {
 	queue         float64
 	ramp          ramp
 	batches       fifo[batch]
-	tails         fifo[tail]
+	tails         fifo[*route] // those whose last byte is queued, in order
 	arrivingTails []*route
 }
 
@@ -102,24 +99,57 @@ func (c *carrier) placeTail(r *route, arrived, rate float64) (behind float64) {
 	return othersRate * (c.next - ended)
 }
 
-// enqueue makes a batch of this step's arrivals, and charges them to the links they came by.
+// enqueue queues this step's arrivals. They make one batch, unless a route ends among them:
+// then what came after it goes in a later batch, or its last byte would wait for that too.
 func (c *carrier) enqueue(p *port, arrived, rate float64) {
-	if arrived == 0 && len(p.arrivingTails) == 0 {
+	if len(p.arrivingTails) == 0 {
+		if arrived > 0 {
+			p.batches.push(p.gather(batch{parcels: c.parcels.take(len(p.hops))}, 1))
+		}
 		return
 	}
-	b := batch{bytes: arrived, left: arrived, parcels: c.parcels.take(len(p.hops)), tails: len(p.arrivingTails)}
+	var ending [cutsPerStep + 1]int
 	for _, r := range p.arrivingTails {
-		p.tails.push(tail{r, c.placeTail(r, arrived, rate)})
+		r.cut = int(max(1, min(cutsPerStep, math.Ceil(cutsPerStep*(r.tailAt-c.now)/(c.next-c.now)))))
+		ending[r.cut]++
+		afterCut := (arrived - r.hops[r.tailHop].bytes) * (1 - float64(r.cut)/cutsPerStep)
+		r.behind = max(0, c.placeTail(r, arrived, rate)-afterCut)
+	}
+	for cut, previous := 1, 0; cut <= cutsPerStep; cut++ {
+		if ending[cut] == 0 && cut < cutsPerStep {
+			continue
+		}
+		b := batch{parcels: c.parcels.take(len(p.hops)), tails: ending[cut]}
+		for _, r := range p.arrivingTails {
+			if r.cut == cut {
+				p.tails.push(r)
+				b.add(&r.hops[r.tailHop], 1)
+			}
+		}
+		p.batches.push(p.gather(b, float64(cut-previous)/float64(cutsPerStep-previous)))
+		previous = cut
 	}
 	p.arrivingTails = p.arrivingTails[:0]
+}
+
+// gather completes a batch with a part of all that has yet to be queued.
+func (p *port) gather(b batch, part float64) batch {
 	for _, h := range p.hops {
-		if h.bytes > 0 {
-			b.parcels = append(b.parcels, parcel{h.load, h.onward, h.ingress})
-			h.ingress.held += h.bytes
-			h.load = load{}
-		}
+		b.add(h, part)
 	}
-	p.batches.push(b)
+	b.left = b.bytes
+	return b
+}
+
+// add moves a part of a hop's arrivals into the batch, and charges it to the link it came by.
+func (b *batch) add(h *hop, part float64) {
+	if h.bytes > 0 {
+		in := load{part * h.bytes, part * h.marked}
+		b.parcels = append(b.parcels, parcel{in, h.onward, h.ingress})
+		b.bytes += in.bytes
+		h.ingress.held += in.bytes
+		h.load = load{h.bytes - in.bytes, h.marked - in.marked}
+	}
 }
 
 // dequeue sends up to budget bytes from the given time on, marking each with the given probability.
@@ -142,8 +172,8 @@ func (c *carrier) dequeue(p *port, budget, marking, from, rate float64) (sent fl
 			break
 		}
 		if b.tails > 0 {
-			for _, t := range p.tails.items()[:b.tails] {
-				c.passTail(t.route, max(t.route.tailAt, from+(sent-t.behind)/rate))
+			for _, r := range p.tails.items()[:b.tails] {
+				c.passTail(r, max(r.tailAt, from+(sent-r.behind)/rate))
 			}
 			p.tails.drop(b.tails)
 		}

@@ -11,7 +11,8 @@ const tickSlack = 1e-3
 
 // A rateLaw is DCQCN's parameters in the engine's units.
 type rateLaw struct {
-	g, logKeep                                        float64 // logKeep is ln(1-g)
+	g, logKeep                                        float64     // logKeep is ln(1-g)
+	decay                                             [64]float64 // the first powers of 1-g
 	alphaInterval, decreaseInterval, increaseInterval float64
 	additiveStep, hyperStep, minRate                  float64
 	fastRecoverySteps                                 int
@@ -25,13 +26,18 @@ func newRateLaw(d *fabric.DCQCN) *rateLaw {
 	if d == nil {
 		return nil
 	}
-	return &rateLaw{
+	law := &rateLaw{
 		g: d.G, logKeep: math.Log1p(-d.G),
 		alphaInterval: float64(d.AlphaInterval), decreaseInterval: float64(d.DecreaseInterval), increaseInterval: float64(d.IncreaseInterval),
 		additiveStep: d.AdditiveStep.BytesPerSecond(), hyperStep: d.HyperStep.BytesPerSecond(), minRate: d.MinRate.BytesPerSecond(),
 		fastRecoverySteps: d.FastRecoverySteps, clampTarget: d.ClampTarget,
 		noticeGap: float64(max(d.CNPInterval, min(d.AlphaInterval, d.DecreaseInterval)/4)),
 	}
+	law.decay[0] = 1
+	for i := 1; i < len(law.decay); i++ {
+		law.decay[i] = law.decay[i-1] * (1 - d.G)
+	}
+	return law
 }
 
 // A sender is DCQCN's state machine for one flow. Its periodic timers are not run:
@@ -86,7 +92,9 @@ func (s *sender) updateAlpha(law *rateLaw, at float64) {
 		s.alpha, s.heard = (1-law.g)*s.alpha+law.g, false
 		ticks--
 	}
-	if ticks > 0 {
+	if ticks < float64(len(law.decay)) {
+		s.alpha *= law.decay[int(ticks)]
+	} else {
 		s.alpha *= math.Exp(ticks * law.logKeep)
 	}
 }

@@ -25,11 +25,8 @@ func (c *carrier) considerCoasting() {
 	if c.now < c.settledAt {
 		return
 	}
-	horizon := c.horizon()
-	if horizon == never {
+	if horizon := c.horizon(); horizon > c.now+c.stepSeconds {
 		c.searchDeadlock()
-	}
-	if horizon > c.now+c.stepSeconds {
 		c.coasting, c.next = true, horizon
 	}
 }

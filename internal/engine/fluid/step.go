@@ -8,13 +8,18 @@ import (
 // mostPacketsPerStep bounds the step of a fabric in which no timer or threshold does.
 const mostPacketsPerStep = 256
 
-// Step is the time step that New uses for a setup.
-//
-// It is the round trip of the shortest cable, because nothing that a step decides can be
-// felt sooner than that. Two things override this. The step must resolve the fabric's
-// timers and thresholds. And over very short cables it is a quarter of that resolution,
-// or one packet's time, below which a fluid has nothing more to tell.
+// Step is the time step that New uses for a setup while a link is paused or close to it.
+// At other times the step is up to twice as long, and steady states take no steps.
 func Step(setup engine.Setup) fabric.Seconds {
+	short, _ := stepLengths(setup)
+	return fabric.Seconds(short)
+}
+
+// stepLengths derives the two lengths of step. Nothing that a step decides can be felt sooner than
+// the round trip of one cable, for a pause, or of two, for a mark. Two things override this.
+// A step must resolve the fabric's timers and thresholds. And over very short cables it is a
+// quarter of that resolution, or one packet's time, below which a fluid has nothing more to tell.
+func stepLengths(setup engine.Setup) (short, long float64) {
 	roce := &setup.RoCE
 	shortest, fastest, resolution := never, 0.0, never
 	var previous fabric.BitRate
@@ -32,7 +37,7 @@ func Step(setup engine.Setup) fabric.Seconds {
 		}
 	}
 	if fastest == 0 {
-		return engine.Never // no message can be sent
+		return never, never // no message can be sent
 	}
 	packet := float64(roce.Packet.Payload+roce.Packet.Header) / fastest
 	pauseThreshold := float64(roce.SwitchBuffer) * roce.PFC.Alpha / (1 + roce.PFC.Alpha)
@@ -43,7 +48,21 @@ func Step(setup engine.Setup) fabric.Seconds {
 	if d := roce.DCQCN; d != nil {
 		resolution = min(resolution, float64(d.DecreaseInterval), float64(d.IncreaseInterval)/4)
 	}
-	return fabric.Seconds(max(packet, resolution/4, min(shortest, resolution)))
+	least := max(packet, resolution/4)
+	return max(least, min(shortest, resolution)), max(least, min(2*shortest, resolution))
+}
+
+// planStep chooses the end of the next step.
+func (c *carrier) planStep() {
+	c.stepSeconds = c.longStep
+	if c.nearPause || c.cyclic { // data that waits a step to close a cycle must not wait longer than its cable's round trip
+		c.stepSeconds = c.shortStep
+	}
+	for c.hasty.MinKey() <= c.now {
+		c.hasty.Pop()
+	}
+	// A message must not finish unseen within a step.
+	c.next = min(c.now+c.stepSeconds, c.hasty.MinKey())
 }
 
 func roundTrip(topology *fabric.Topology, link fabric.LinkID) float64 {
