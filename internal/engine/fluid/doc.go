@@ -3,7 +3,7 @@
 //
 // # Method
 //
-// Time moves in steps of a few round trips of a cable; see [Step]. In each, NICs share
+// Time moves in steps of one or two round trips of a cable; see [Step]. In each, NICs share
 // their ports among their flows in turn, and then switch ports are served upstream first.
 // A port that cannot send all that arrives keeps it as batches in first-in-first-out order,
 // so it knows whose bytes leave and by which link they came. That gives a flow its share of a

@@ -42,6 +42,7 @@ type carrier struct {
 	finishing pqueue.Queue // ids, by when the last acknowledgement is back
 	hasty     pqueue.Queue // ids whose round trip is under a step, by their earliest finish
 	finished  []int32
+	warmed    float64 // keeps the reads of warm from being compiled away
 	deadlock  *engine.Deadlock
 }
 
@@ -134,7 +135,10 @@ func (c *carrier) step() {
 func (c *carrier) serve() {
 	for rank, tier := range c.tiers {
 		kept := 0
-		for _, p := range tier {
+		for i, p := range tier {
+			if i%warmedPorts == 0 && len(tier) > cachedPorts {
+				c.warm(tier[i:min(i+warmedPorts, len(tier))])
+			}
 			from, to := c.now, c.next
 			if p.paused || p.frames.len() > 0 {
 				from, to = c.openInterval(p)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,29 +60,56 @@ func (u unlikeCase) run(t *testing.T) *carriertest.Run {
 }
 
 func TestAgreesWithPackets(t *testing.T) {
-	const seeds, bound = 16, 0.10
 	for _, u := range unlikeCases {
-		t.Run(u.name, func(t *testing.T) {
-			run := u.run(t)
-			var means [2]struct{ makespan, fct, mice, pauses float64 }
-			for i, newCarrier := range []carriertest.New{fluid.New, packet.New} {
-				for seed := range uint64(seeds) {
-					result := run.Play(newCarrier, seed)
-					means[i].makespan += result.MakespanUS
-					means[i].fct += result.MeanFCTUS
-					means[i].pauses += result.Pauses / seeds
-					for id := 0; id < len(result.FCTUS); id += 4 {
-						means[i].mice += result.FCTUS[id]
-					}
+		t.Run(u.name, func(t *testing.T) { compareWithPackets(t, u.run(t)) })
+	}
+}
+
+func TestSprayingAgreesWithPackets(t *testing.T) {
+	var flows []string
+	for i := range 12 {
+		for _, spine := range []string{"x", "y"} {
+			flows = append(flows, fmt.Sprintf("{src: a%d, dst: b%d, size: %s, start: %dus, via: [a, %s, b]}", i%3, i%2, []string{"20kB", "1MB", "3MB", "5MB"}[i%4], 17*i, spine))
+		}
+	}
+	run := carriertest.Prepare(testenv.Scenario(t, `
+topology:
+  hosts: [a0, a1, a2, b0, b1]
+  switches: [a, b, x, y]
+  links: [{a: a0, b: a, rate: 100G}, {a: a1, b: a, rate: 100G}, {a: a2, b: a, rate: 100G}, {a: b0, b: b, rate: 100G}, {a: b1, b: b, rate: 100G},
+    {a: a, b: x, rate: 100G}, {a: x, b: b, rate: 100G}, {a: a, b: y, rate: 40G}, {a: y, b: b, rate: 40G}]
+flows: [`+strings.Join(flows, ", ")+"]\n"))
+	for i := 0; i < len(run.Messages); i += 2 { // both messages of a pair take both spines, 2 to 1
+		paths := slices.Concat(run.Messages[i].Paths, run.Messages[i+1].Paths)
+		paths[0].Weight = 2
+		run.Messages[i].Paths, run.Messages[i+1].Paths = paths, paths
+	}
+	compareWithPackets(t, run)
+}
+
+// compareWithPackets checks the mean completion time of all the messages, and of the mice alone.
+func compareWithPackets(t *testing.T, run *carriertest.Run) {
+	t.Helper()
+	const seeds, bound, mouseBytes = 16, 0.10, 20e3
+	var sums [2]struct{ makespan, fct, mice, pauses float64 }
+	for i, newCarrier := range []carriertest.New{fluid.New, packet.New} {
+		for seed := range uint64(seeds) {
+			result := run.Play(newCarrier, seed)
+			sums[i].makespan += result.MakespanUS
+			sums[i].fct += result.MeanFCTUS
+			sums[i].pauses += result.Pauses
+			for id, fct := range result.FCTUS {
+				if run.Messages[id].Bytes <= mouseBytes {
+					sums[i].mice += fct
 				}
 			}
-			ours, theirs := means[0], means[1]
-			fct, mice := ours.fct/theirs.fct-1, ours.mice/theirs.mice-1
-			t.Logf("%-17s step %-8v makespan %+6.2f%%  mean FCT %+6.2f%%  mice %+6.2f%%  pauses %.0f against %.0f",
-				u.name, fluid.Step(run.Setup), 100*(ours.makespan/theirs.makespan-1), 100*fct, 100*mice, ours.pauses, theirs.pauses)
-			if !(math.Abs(fct) <= bound && math.Abs(mice) <= bound) {
-				t.Errorf("want mean completion times within %v of the packet engine's", bound)
-			}
-		})
+		}
+	}
+	ours, theirs := sums[0], sums[1]
+	fct, mice := ours.fct/theirs.fct-1, ours.mice/theirs.mice-1
+	t.Logf("step %-6v makespan %+6.2f%%  mean FCT %+6.2f%%  mice %+6.2f%%  pauses %.0f against %.0f",
+		fluid.Step(run.Setup), 100*(ours.makespan/theirs.makespan-1), 100*fct, 100*mice, ours.pauses/seeds, theirs.pauses/seeds)
+	if !(math.Abs(fct) <= bound && math.Abs(mice) <= bound) {
+		t.Errorf("want mean completion times within %v of the packet engine's", bound)
 	}
 }
