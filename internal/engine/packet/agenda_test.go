@@ -10,34 +10,28 @@ import (
 )
 
 func TestAgendaMatchesAStableSort(t *testing.T) {
-	type entry struct {
-		at ticks
-		id itemID
-	}
 	for seed := range uint64(30) {
-		random, a := rand.New(rand.NewPCG(seed, 0)), &agenda{pool: pool{items: make([]item, 1)}}
-		ahead := func() ticks { return ticks(random.Int64N(4)) << random.IntN(1+2*int(seed)%50) }
+		random, a := rand.New(rand.NewPCG(seed, 0)), &agenda{}
+		ahead := func() ticks { return ticks(random.Int64N(1 << random.IntN(1+2*int(seed)%50))) }
 		var now ticks
-		var want []entry
-		for range 3000 {
-			if random.IntN(5) < 2 {
-				id, _ := a.create()
-				at := now + ahead()
-				a.schedule(id, at)
-				want = append(want, entry{at, id})
+		var want []item
+		for step := range int32(3000) {
+			if burst := step%500 < 100; burst || random.IntN(4) == 0 {
+				it := item{at: now + ahead(), flow: step}
+				*a.add(it.at), want = it, append(want, it)
 				continue
 			}
-			slices.SortStableFunc(want, func(x, y entry) int { return cmp.Compare(x.at, y.at) })
+			slices.SortStableFunc(want, func(x, y item) int { return cmp.Compare(x.at, y.at) })
 			limit := now + ahead()
-			due := entry{limit, none}
-			if len(want) > 0 && want[0].at <= limit {
-				due, want = want[0], want[1:]
+			got := a.next(limit)
+			if due := len(want) > 0 && want[0].at <= limit; due != (got != nil) || (due && *got != want[0]) {
+				t.Fatalf("seed %d: up to %d came %+v; the first in order is %+v", seed, limit, got, want[:min(len(want), 1)])
 			}
-			if got := a.next(limit); got != due.id || a.idle() != (len(want) == 0) {
-				t.Fatalf("seed %d: up to %d came item %d, idle %v; want %+v with %d left", seed, limit, got, a.idle(), due, len(want))
+			if now = limit; got != nil {
+				now, want = got.at, want[1:]
 			}
-			if now = due.at; due.id != none {
-				a.discard(due.id)
+			if a.idle() != (len(want) == 0) {
+				t.Fatalf("seed %d: idle is %v with %d left", seed, a.idle(), len(want))
 			}
 		}
 	}

@@ -14,12 +14,12 @@ import (
 func BenchmarkReferences(b *testing.B) { carriertest.BenchmarkReferences(b, New) }
 
 // leafSpine makes a full-rate fabric with 16 hosts a leaf, and eight messages from each host to others at random.
-func leafSpine(b *testing.B, hosts int) (engine.Setup, []engine.Message) {
+func leafSpine(t testing.TB, hosts int) (engine.Setup, []engine.Message) {
 	const width = 16
 	topology, random := &fabric.Topology{}, rand.New(rand.NewPCG(1, 1))
 	must := func(err error) {
 		if err != nil {
-			b.Fatal(err)
+			t.Fatal(err)
 		}
 	}
 	connect := func(from, to fabric.NodeID) fabric.LinkID {
@@ -49,6 +49,16 @@ func leafSpine(b *testing.B, hosts int) (engine.Setup, []engine.Message) {
 	return engine.Setup{Topology: topology, Capacity: topology.Capacities(), RoCE: fabric.DefaultRoCE()}, messages
 }
 
+// playAll sends all the messages at once and runs until they have finished or cannot.
+func playAll(c engine.Carrier, messages []engine.Message) {
+	for id, message := range messages {
+		c.Send(int32(id), message)
+	}
+	for now := fabric.Seconds(0); now < engine.Never; {
+		now, _ = c.Advance(engine.Never)
+	}
+}
+
 func liveBytes() float64 {
 	var stats runtime.MemStats
 	runtime.GC()
@@ -62,20 +72,12 @@ func BenchmarkScale(b *testing.B) {
 	for _, hosts := range []int{64, 512, 4096} {
 		b.Run(fmt.Sprint(hosts, "hosts"), func(b *testing.B) {
 			setup, messages := leafSpine(b, hosts)
-			play := func(c engine.Carrier) {
-				for id, message := range messages {
-					c.Send(int32(id), message)
-				}
-				for now := fabric.Seconds(0); now < engine.Never; {
-					now, _ = c.Advance(engine.Never)
-				}
-			}
 			for b.Loop() {
-				play(New(setup))
+				playAll(New(setup), messages)
 			}
 			before, c := liveBytes(), New(setup)
 			idle := liveBytes()
-			play(c)
+			playAll(c, messages)
 			b.ReportMetric((liveBytes()-idle)/float64(len(messages)), "B/message")
 			b.ReportMetric((idle-before)/float64(len(setup.Capacity)), "B/port")
 			hops := 0.0

@@ -20,8 +20,7 @@ type account struct {
 	headroom int64
 	alpha    float64 // the part of the free shared buffer that it may hold
 	buffer   fabric.NodeID
-	frames   int32 // pause and resume frames on their way
-	pausing  bool  // whether the last frame sent was a pause
+	pausing  bool // whether the last frame sent was a pause
 }
 
 // Check reports a switch whose buffer is used up by its ports' headroom and reserves.
@@ -58,7 +57,7 @@ func (c *carrier) buildBuffers(setup engine.Setup) {
 			hostRate = min(hostRate, topology.Links[link].Rate)
 		}
 	}
-	c.buffers = make([]buffer, len(topology.Nodes))
+	c.accounts, c.buffers = make([]account, len(c.ports)), make([]buffer, len(topology.Nodes))
 	for id := range topology.Nodes {
 		node := &topology.Nodes[id]
 		if !node.IsSwitch() {
@@ -67,7 +66,7 @@ func (c *carrier) buildBuffers(setup engine.Setup) {
 		c.buffers[id].free = int64(max(setup.RoCE.SwitchBuffer-setAside(&setup, node), 0))
 		for _, out := range node.Out {
 			in := out.Reverse()
-			c.ports[in].account = account{buffer: fabric.NodeID(id), alpha: c.pfc.Alpha * max(float64(portRate(&setup, in)/hostRate), 1)}
+			c.accounts[in] = account{buffer: fabric.NodeID(id), alpha: c.pfc.Alpha * max(float64(portRate(&setup, in)/hostRate), 1)}
 		}
 	}
 }
@@ -79,7 +78,7 @@ func (a *account) threshold(b *buffer) int64 { return int64(a.alpha * float64(b.
 
 // charge accounts for a packet that came by a link, and pauses the link if it now holds too much.
 func (c *carrier) charge(in fabric.LinkID, bytes int32) {
-	a := &c.ports[in].account
+	a := &c.accounts[in]
 	b := &c.buffers[a.buffer]
 	if after := c.shared(a.held + int64(bytes)); after > max(a.threshold(b), 0) {
 		a.headroom += int64(bytes)
@@ -95,7 +94,7 @@ func (c *carrier) charge(in fabric.LinkID, bytes int32) {
 
 // release accounts for a packet that starts to leave, and resumes the link it came by if there is room.
 func (c *carrier) release(in fabric.LinkID, bytes int32) {
-	a := &c.ports[in].account
+	a := &c.accounts[in]
 	b := &c.buffers[a.buffer]
 	fromHeadroom, before := min(a.headroom, int64(bytes)), c.shared(a.held)
 	a.headroom -= fromHeadroom
@@ -110,23 +109,19 @@ func (c *carrier) release(in fabric.LinkID, bytes int32) {
 
 // sendFrame tells the sender on a link to pause or resume.
 func (c *carrier) sendFrame(order kind, link fabric.LinkID) {
-	id, frame := c.create()
-	frame.kind, frame.link = order, link
 	c.ports[link].frames++
 	back := &c.ports[link.Reverse()]
-	c.schedule(id, back.book(c.now, wireTime(frameBytes, back.rate)))
+	c.schedule(&item{kind: order, link: link}, back.book(c.now, wireTime(frameBytes, back.rate)))
 }
 
-func (c *carrier) frameArrives(id itemID) {
-	link, pause := c.items[id].link, c.items[id].kind == pauseFrame
-	c.discard(id)
-	p := &c.ports[link]
+func (c *carrier) frameArrives(frame *item) {
+	p := &c.ports[frame.link]
 	p.frames--
-	if p.paused = pause; pause {
+	if p.paused = frame.kind == pauseFrame; p.paused {
 		p.pauses++
 		p.pausedSince = c.now
 	} else {
 		p.pausedFor += c.now - p.pausedSince
-		c.serve(link)
+		c.serve(frame.link)
 	}
 }

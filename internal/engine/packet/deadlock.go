@@ -9,7 +9,7 @@ import (
 
 // searchInterval is how many events pass between searches while traffic moves.
 // A search may visit every port and packet, so this keeps its cost to a small part of theirs.
-func (c *carrier) searchInterval() int { return 64 * (len(c.ports) + len(c.items)) }
+func (c *carrier) searchInterval() int { return 64 * (len(c.ports) + len(c.queued.all)) }
 
 // searchForDeadlock records the first deadlock. It is exact, and needs no timeout.
 func (c *carrier) searchForDeadlock() {
@@ -42,7 +42,7 @@ func (c *carrier) searchForDeadlock() {
 // the largest set of paused ones whose packets have all arrived and wait for links in the set.
 func (c *carrier) stuckLinks() ([]fabric.LinkID, map[fabric.LinkID]fabric.LinkID) {
 	var suspects []fabric.LinkID
-	idle := c.idle() // otherwise data that lands in this very tick may still be to come
+	idle := c.agenda.idle() // otherwise data that lands in this very tick may still be to come
 	for link := range c.ports {
 		if p := &c.ports[link]; p.paused && !p.atNIC && p.frames == 0 && (idle || p.dataLandsAt < c.now) {
 			suspects = append(suspects, fabric.LinkID(link))
@@ -51,15 +51,15 @@ func (c *carrier) stuckLinks() ([]fabric.LinkID, map[fabric.LinkID]fabric.LinkID
 	for len(suspects) > 0 {
 		blocked, waitsFor := map[fabric.LinkID]int64{}, map[fabric.LinkID]fabric.LinkID{}
 		for _, out := range suspects {
-			for id := c.ports[out].waiting.head; id != none; id = c.items[id].next {
-				packet := &c.items[id]
+			for id := c.ports[out].waiting.head; id != none; id = c.queued.all[id].next {
+				packet := &c.queued.all[id]
 				blocked[packet.link] += int64(c.wireBytes(packet))
 				waitsFor[packet.link] = out
 			}
 		}
 		before := len(suspects)
 		suspects = slices.DeleteFunc(suspects, func(link fabric.LinkID) bool {
-			return blocked[link] < c.ports[link].held+c.ports[link].headroom
+			return blocked[link] < c.accounts[link].held+c.accounts[link].headroom
 		})
 		if len(suspects) == before {
 			return suspects, waitsFor

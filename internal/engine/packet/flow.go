@@ -63,9 +63,7 @@ func (c *carrier) Send(id int32, message engine.Message) {
 	f.sender = newSender(line)
 	for i := range f.streams {
 		if s := &f.streams[i]; s.unsent > 0 {
-			turnID, turn := c.create()
-			turn.kind, turn.flow, turn.place, turn.link = streamTurn, index, int32(i), s.link
-			c.streamReady(turnID)
+			c.streamReady(&item{kind: streamTurn, flow: index, place: int32(i), link: s.link})
 		}
 	}
 }
@@ -85,9 +83,7 @@ func (c *carrier) newFlow(id int32) int32 {
 	return index
 }
 
-func (c *carrier) finish(end itemID) {
-	index := c.items[end].flow
-	c.discard(end)
+func (c *carrier) finish(index int32) {
 	id := c.flows[index].id
 	c.flowOf[id] = 0
 	c.finished, c.freeFlows = append(c.finished, id), append(c.freeFlows, index)

@@ -16,59 +16,72 @@ const (
 )
 
 // An item is anything that waits, either in the agenda for its time or at a port for the wire.
-// It is in one list at a time and is its own link, so an idle port or an empty slot owns no storage.
 type item struct {
 	at      ticks
-	next    itemID
 	flow    int32
 	place   int32         // a packet's position in its flow's route, or a turn's stream
-	link    fabric.LinkID // the link that data came by, or that a frame or a turn is for
+	link    fabric.LinkID // the link that queued data came by, or that a frame or a turn is for
 	payload int32
 	kind    kind
 	marked  bool
+	next    int32 // in a list
 }
 
-// An itemID indexes pool.items.
-type itemID int32
-
-const none itemID = 0
-
-// A list is a first-in-first-out chain of items. The zero value is empty.
-type list struct{ head, tail itemID }
-
-// A pool stores items and reuses them, most recent first, while they are still in the cache.
-type pool struct {
-	items []item
-	free  itemID
+// schedule puts a copy of an item in the agenda.
+func (c *carrier) schedule(it *item, at ticks) {
+	// Field by field, because a wide copy would stall on the narrow writes that have just been made.
+	to := c.agenda.add(at)
+	to.at, to.flow, to.place, to.link, to.payload, to.kind, to.marked = at, it.flow, it.place, it.link, it.payload, it.kind, it.marked
 }
 
-// create returns an item whose fields the caller sets. It invalidates pointers to other items.
-func (p *pool) create() (itemID, *item) {
-	id := p.free
-	if id == none {
-		id = itemID(len(p.items))
-		p.items = append(p.items, item{})
+// none is the index of nothing in a store.
+const none int32 = 0
+
+// A store hands out values by index and reuses them, most recent first, while they are still in the cache.
+type store[T item | chunk] struct {
+	all  []T
+	free []int32
+}
+
+// take returns a value whose fields the caller sets. It may move the others.
+func (s *store[T]) take() (int32, *T) {
+	if len(s.free) == 0 {
+		s.grow()
 	}
-	it := &p.items[id]
-	p.free = it.next
-	return id, it
+	id := s.free[len(s.free)-1]
+	s.free = s.free[:len(s.free)-1]
+	return id, &s.all[id]
 }
 
-func (p *pool) discard(id itemID) { p.items[id].next, p.free = p.free, id }
+func (s *store[T]) give(id int32) { s.free = append(s.free, id) }
 
-func (p *pool) push(l *list, id itemID) {
-	p.items[id].next = none
+func (s *store[T]) grow() {
+	old := len(s.all)
+	s.all = append(s.all, make([]T, max(old/2, 16))...)
+	for id := len(s.all) - 1; id >= max(old, 1); id-- {
+		s.free = append(s.free, int32(id))
+	}
+}
+
+// A list is a first-in-first-out chain in a store, so an empty one, the zero value, owns no memory.
+type list struct{ head, tail int32 }
+
+func (c *carrier) push(l *list, it *item) {
+	id, to := c.queued.take()
+	to.flow, to.place, to.link, to.payload, to.kind, to.marked, to.next = it.flow, it.place, it.link, it.payload, it.kind, it.marked, none
 	if l.head == none {
 		l.head = id
 	} else {
-		p.items[l.tail].next = id
+		c.queued.all[l.tail].next = id
 	}
 	l.tail = id
 }
 
 // pop removes the first item of a list that is not empty.
-func (p *pool) pop(l *list) itemID {
+func (c *carrier) pop(l *list) item {
 	id := l.head
-	l.head = p.items[id].next
-	return id
+	it := &c.queued.all[id]
+	l.head = it.next
+	c.queued.give(id)
+	return *it
 }

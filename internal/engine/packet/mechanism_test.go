@@ -166,13 +166,9 @@ func TestDeadlockIsFoundWhileOtherTrafficMoves(t *testing.T) {
 	if c.Deadlock() == nil || !slices.Equal(c.Deadlock().Cycle, ring) || c.Rate(int32(len(ring))) == 0 {
 		t.Fatalf("the deadlock is %+v; want the cycle %v while the last flow runs", c.Deadlock(), ring)
 	}
-	run.Messages = run.Messages[:len(ring)]
 	alone := New(run.Setup)
-	for id, message := range run.Messages {
-		alone.Send(int32(id), message)
-	}
-	if now, _ := alone.Advance(engine.Never); now != engine.Never || alone.Deadlock() == nil || alone.Deadlock().At != c.Deadlock().At {
-		t.Errorf("the ring alone ran to %v with the deadlock %+v; want Never and %+v", now, alone.Deadlock(), c.Deadlock())
+	if playAll(alone, run.Messages[:len(ring)]); alone.Deadlock() == nil || alone.Deadlock().At != c.Deadlock().At {
+		t.Errorf("the ring alone has the deadlock %+v; want %+v", alone.Deadlock(), c.Deadlock())
 	}
 }
 
@@ -188,7 +184,7 @@ func TestDeadlockIsReportedOnlyIfFlowsAreStuck(t *testing.T) {
 		for id := range ring {
 			c.Send(int32(id), run.Messages[id])
 		}
-		for now := fabric.Seconds(0); !c.idle(); {
+		for now := fabric.Seconds(0); !c.agenda.idle(); {
 			now, _ = c.Advance(now + 50e-9)
 			c.searchForDeadlock()
 		}

@@ -4,41 +4,37 @@ import "github.com/autopilot/autopilot/fabric"
 
 // streamReady puts a stream in line at its port. A stream has one turn, which goes round
 // from the line to the agenda, where it waits out the pacing, and back.
-func (c *carrier) streamReady(turnID itemID) {
-	link := c.items[turnID].link
-	p := &c.ports[link]
+func (c *carrier) streamReady(turn *item) {
+	p := &c.ports[turn.link]
 	if p.open(c.now) {
-		c.takeTurn(p, turnID)
+		c.takeTurn(p, turn)
 		return
 	}
-	c.push(&p.waiting, turnID)
-	c.serve(link)
+	c.push(&p.waiting, turn)
+	c.serve(turn.link)
 }
 
 // takeTurn sends a stream's next packet on a free wire, unless the window is shut.
-func (c *carrier) takeTurn(p *port, turnID itemID) {
-	index := c.items[turnID].flow
-	f := &c.flows[index]
+func (c *carrier) takeTurn(p *port, turn *item) {
+	f := &c.flows[turn.flow]
 	if !c.windowOpen(f) {
-		c.push(&f.shutOut, turnID)
+		c.push(&f.shutOut, turn)
 		return
 	}
-	s := &f.streams[c.items[turnID].place]
+	s := &f.streams[turn.place]
 	payload := min(s.unsent, int64(c.format.Payload))
 	s.unsent -= payload
 	f.inFlight += payload
 
-	id, packet := c.create()
-	packet.kind, packet.flow, packet.place, packet.payload, packet.marked = dataPacket, index, s.nextPath(), int32(payload), false
-	c.sendData(p, id, c.wireBytes(packet))
+	packet := &item{kind: dataPacket, flow: turn.flow, place: s.nextPath(), payload: int32(payload)}
+	c.sendData(p, packet, c.wireBytes(packet))
 	if s.unsent == 0 {
-		c.discard(turnID)
 		return
 	}
 	if rate := f.rateAt(c.now, c.control); rate != s.gapFor {
 		s.gap, s.gapFor = wireTime(c.fullBytes, rate*fabric.BitRate(s.share)), rate // only the last packet can be short
 	}
-	c.schedule(turnID, c.now+s.gap)
+	c.schedule(turn, c.now+s.gap)
 }
 
 func (c *carrier) windowOpen(f *flow) bool {

@@ -11,7 +11,8 @@
 // acknowledgement, and the port's turn if it had to wait. Nothing else is an event.
 // Top-priority frames are never overtaken, so they book the wire ahead and need no queue,
 // and a sender's timers are replayed when its rate is next wanted. Idle time is therefore
-// free. Steady states are not skipped.
+// free. Steady states are not skipped. With thousands of hosts the time goes on waiting for
+// memory, and a hop costs a few times more; BenchmarkScale measures that.
 //
 // Where it departs from that simulator, or goes beyond it:
 //
@@ -42,12 +43,16 @@ type carrier struct {
 	control   *control // nil without DCQCN
 	random    rand.PCG
 
-	now      ticks
-	reported fabric.Seconds // now, as the caller knows it
-	agenda
+	now       ticks
+	reported  fabric.Seconds // now, as the caller knows it
+	agenda    agenda
+	queued    store[item] // what waits at ports and for windows
+	large     bool        // whether the fabric outgrows the cache
+	preloaded int64
 
-	ports    []port // by link
-	buffers  []buffer
+	ports    []port    // by link
+	accounts []account // by link
+	buffers  []buffer  // by node
 	markings []marking
 
 	flows     []flow
@@ -60,14 +65,14 @@ type carrier struct {
 }
 
 // New returns a carrier for a fabric. It runs even if [Check] finds fault with the setup:
-// a switch with no shared buffer left pauses every port that passes its reserve.
+// a switch with no shared buffer left pauses a port for every packet that it holds.
 func New(setup engine.Setup) engine.Carrier {
 	c := &carrier{format: setup.RoCE.Packet, window: setup.RoCE.Window, pfc: setup.RoCE.PFC, control: newControl(setup.RoCE.DCQCN)}
 	// Neighbouring seeds should share no state, so each is stretched into a whole one.
 	stretch := rand.NewPCG(setup.Seed, setup.Seed)
 	c.random.Seed(stretch.Uint64(), stretch.Uint64())
 	c.fullBytes = int32(c.format.Payload + c.format.Header)
-	c.items = make([]item, 1) // index zero is none
+	c.large = len(setup.Topology.Links) > largeLinks
 	c.buildPorts(setup)
 	c.buildBuffers(setup)
 	return c
@@ -97,34 +102,34 @@ func (c *carrier) Advance(until fabric.Seconds) (fabric.Seconds, []int32) {
 
 // run handles the events up to limit, or up to the end of the tick in which a message finishes.
 func (c *carrier) run(limit ticks) {
-	for id := c.next(limit); id != none; id = c.next(limit) {
-		it := &c.items[id]
+	for it := c.agenda.next(limit); it != nil; it = c.agenda.next(limit) {
+		if c.large {
+			c.preload(c.agenda.coming(preloadItems))
+		}
 		c.now = it.at
 		switch it.kind {
 		case dataPacket:
-			c.dataArrives(id)
+			c.dataArrives(it)
 		case ackAtSwitch:
-			c.sendAck(id)
+			c.sendAck(it)
 		case ackAtSender:
-			c.acknowledged(id)
+			c.acknowledged(it)
 		case flowEnd:
-			c.finish(id)
+			c.finish(it.flow)
 			limit = c.now
 		case streamTurn:
-			c.streamReady(id)
+			c.streamReady(it)
 		case portTurn:
-			link := it.link
-			c.discard(id)
-			c.ports[link].turnDue = false
-			c.serve(link)
+			c.ports[it.link].turnDue = false
+			c.serve(it.link)
 		case pauseFrame, resumeFrame:
-			c.frameArrives(id)
+			c.frameArrives(it)
 		}
 		if c.sinceSearch++; c.sinceSearch > c.searchInterval() {
 			c.searchForDeadlock()
 		}
 	}
-	if c.sinceSearch > 0 && c.idle() && c.underWay() {
+	if c.sinceSearch > 0 && c.agenda.idle() && c.underWay() {
 		c.searchForDeadlock()
 	}
 }

@@ -51,3 +51,18 @@ func TestSeedsDiffer(t *testing.T) {
 		t.Errorf("two seeds both gave %v", one)
 	}
 }
+
+func TestPreloadingChangesNothing(t *testing.T) {
+	t.Parallel()
+	setup, messages := leafSpine(t, 256)
+	with, without := New(setup).(*carrier), New(setup).(*carrier)
+	without.large = false
+	playAll(with, messages)
+	playAll(without, messages)
+	if with.preloaded == 0 || with.underWay() {
+		t.Fatal("the fabric was not preloaded, or its messages did not finish")
+	}
+	if with.now != without.now || !slices.Equal(with.Ports(), without.Ports()) {
+		t.Errorf("the runs differ; they ended at %v and %v", with.now.seconds(), without.now.seconds())
+	}
+}

@@ -7,7 +7,7 @@ import (
 	"github.com/autopilot/autopilot/internal/engine"
 )
 
-// A port is the sending side of a link, with the account that the link has at its far end.
+// A port is the sending side of a link.
 type port struct {
 	freeAt            ticks // when the wire has sent everything booked on it
 	fullTime, ackTime ticks // on the wire, for a full data packet and an acknowledgement
@@ -25,10 +25,9 @@ type port struct {
 	queueByteTicks float64
 	peakQueued     int64
 
-	account
-
 	rate           fabric.BitRate
 	marked, pauses int64
+	frames         int32 // pause and resume frames on their way here
 	pausedSince    ticks
 	pausedFor      ticks // without the present pause
 }
@@ -68,16 +67,15 @@ func (c *carrier) serve(link fabric.LinkID) {
 		return
 	}
 	for p.waiting.head != none && p.freeAt <= c.now {
-		if id := c.pop(&p.waiting); p.atNIC {
-			c.takeTurn(p, id)
+		if it := c.pop(&p.waiting); p.atNIC {
+			c.takeTurn(p, &it)
 		} else {
-			c.forward(p, id)
+			c.forward(p, &it)
 		}
 	}
 	if p.waiting.head != none {
-		id, turn := c.create()
-		turn.kind, turn.link, p.turnDue = portTurn, link, true
-		c.schedule(id, p.freeAt)
+		p.turnDue = true
+		c.schedule(&item{kind: portTurn, link: link}, p.freeAt)
 	}
 }
 
@@ -85,14 +83,14 @@ func (c *carrier) serve(link fabric.LinkID) {
 func (p *port) open(now ticks) bool { return !p.turnDue && !p.paused && p.freeAt <= now }
 
 // sendData puts a data packet on a free wire.
-func (c *carrier) sendData(p *port, id itemID, bytes int32) {
+func (c *carrier) sendData(p *port, packet *item, bytes int32) {
 	duration := p.fullTime
 	if bytes != c.fullBytes {
 		duration = wireTime(bytes, p.rate)
 	}
 	p.dataBytes += int64(bytes)
 	p.dataLandsAt = p.book(c.now, duration)
-	c.schedule(id, p.dataLandsAt)
+	c.schedule(packet, p.dataLandsAt)
 }
 
 func (c *carrier) wireBytes(packet *item) int32 { return packet.payload + int32(c.format.Header) }

@@ -21,12 +21,11 @@ func newMarking(roce *fabric.RoCE, rate fabric.BitRate) marking {
 }
 
 // dataArrives queues a packet for its next link, or hands it to the receiver.
-func (c *carrier) dataArrives(id itemID) {
-	packet := &c.items[id]
+func (c *carrier) dataArrives(packet *item) {
 	route := c.flows[packet.flow].route
 	in, out := route[packet.place], route[packet.place+1]
 	if out == endOfPath {
-		c.receive(id)
+		c.receive(packet)
 		return
 	}
 	packet.place, packet.link = packet.place+1, in
@@ -34,23 +33,22 @@ func (c *carrier) dataArrives(id itemID) {
 	c.charge(in, bytes)
 	p.changeQueue(c.now, bytes)
 	if p.open(c.now) {
-		c.forward(p, id)
+		c.forward(p, packet)
 		return
 	}
-	if c.push(&p.waiting, id); !p.turnDue {
+	if c.push(&p.waiting, packet); !p.turnDue {
 		c.serve(out)
 	}
 }
 
 // forward sends a packet that has left a switch's queue, and marks it by what is still behind it.
-func (c *carrier) forward(p *port, id itemID) {
-	packet := &c.items[id]
+func (c *carrier) forward(p *port, packet *item) {
 	in, bytes := packet.link, c.wireBytes(packet)
 	p.changeQueue(c.now, -bytes)
 	if m := &c.markings[p.marking]; p.queued > m.kmin && (p.queued > m.kmax || fraction(c.random.Uint64()) < m.slope*float64(p.queued-m.kmin)) {
 		packet.marked = true
 		p.marked++
 	}
-	c.sendData(p, id, bytes)
+	c.sendData(p, packet, bytes)
 	c.release(in, bytes)
 }
