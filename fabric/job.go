@@ -25,22 +25,63 @@ type OpKind uint8
 // The kinds of operation.
 const (
 	Compute         OpKind = iota // waits for Duration
-	AllReduce                     // leaves the sum of Size bytes with every rank of Group
-	ParameterServer               // Group pushes Size bytes each to Servers, then pulls as many
+	AllReduce                     // leaves the sum of Size bytes with every rank of Group, by Pattern
+	ParameterServer               // Group pushes Size bytes each to Peers, which hold equal shards, then pulls as many
+	AllGather                     // a ring in which every rank ends with Size bytes, an equal part from each
+	ReduceScatter                 // a ring in which every rank starts with Size bytes and ends with the sum of one part
+	AllToAll                      // every rank divides Size bytes equally among all, itself included
+	Send                          // each rank of Group sends Size bytes to the rank at its position in Peers
+	// PairAverage is a whole job: at its own pace, each rank pulls Size bytes from a random other and computes for Duration.
+	PairAverage
 )
 
-// An Op is one vertex of a job's graph.
-type Op struct {
-	Kind  OpKind
-	After []int // the earlier operations that must finish first
+// A Pattern is how an all-reduce moves its data. A host's first rank is its master.
+type Pattern uint8
 
+// The patterns.
+const (
+	Ring            Pattern = iota
+	Star                    // all ranks attach to the first
+	Tree                    // ranks attach to their master, and masters to the first master
+	BinaryTreeStar          // ranks attach to their master, and masters form a binary tree
+	Clique                  // each rank sums one part, which it exchanges with all others directly
+	HalvingDoubling         // ranks exchange ever smaller halves with ever nearer partners, then the reverse
+)
+
+// maxJobLegs bounds the rank-to-rank messages of one iteration.
+const maxJobLegs = 50_000_000
+
+// An Op is one vertex of a job's graph. Operations that share their Group and Peers
+// slices also share the memory that the twin needs for them.
+type Op struct {
+	Kind    OpKind
+	Pattern Pattern
+
+	Aggregate bool // ideal switches sum the pushes to a parameter server on their way
+	Multicast bool // ideal switches copy the pull on its way
+
+	// Calls, if above 1, says that Size is the total of this many calls in a row, each of which pays the delays.
+	Calls    int32
 	Duration Seconds
 	Size     Bytes
-	Group    []int // indices into the job's ranks, in ring order
-	Servers  []int // the ranks that hold the model, in equal shards
 
-	Aggregate bool // ideal switches sum the pushes on their way
-	Multicast bool // ideal switches copy the pull on its way
+	After []int // the earlier operations that must finish first
+	Group []int // indices into the job's ranks, in ring order
+	Peers []int
+}
+
+// legs is about how many rank-to-rank messages the operation has.
+func (op *Op) legs() int {
+	n := len(op.Group)
+	switch {
+	case op.Kind == AllToAll:
+		return 8 * n * n // its flows run side by side, which costs far more than one after another
+	case op.Kind == AllReduce && op.Pattern == Clique:
+		return 16 * n * n
+	case op.Kind == ParameterServer:
+		return 16 * n * len(op.Peers)
+	}
+	return n
 }
 
 // Check reports the first way in which the job does not fit the topology or is not a graph.
@@ -56,9 +97,17 @@ func (j *Job) Check(t *Topology) error {
 	if len(j.Ops) == 0 {
 		return fmt.Errorf("job %q does nothing; give it at least one operation", j.Name)
 	}
+	legs := 0
 	for i := range j.Ops {
 		if err := j.Ops[i].check(i, len(j.Ranks)); err != nil {
 			return fmt.Errorf("job %q: operation %d %w", j.Name, i, err)
+		}
+		if j.Ops[i].Kind == PairAverage && len(j.Ops) > 1 {
+			return fmt.Errorf("job %q mixes pair averaging, which has no barrier, with other communication; give it a job of its own", j.Name)
+		}
+		if legs += j.Ops[i].legs(); legs > maxJobLegs {
+			return fmt.Errorf("job %q has too many messages for any engine (the limit is an all-to-all of 2,500 ranks, or 50 million in sequence); "+
+				"use fewer ranks or microbatches, or a ring", j.Name)
 		}
 	}
 	return nil
@@ -66,17 +115,19 @@ func (j *Job) Check(t *Topology) error {
 
 func (op *Op) check(index, ranks int) error {
 	switch {
-	case op.Kind > ParameterServer:
-		return errors.New("is of an unknown kind; use one of the OpKind constants")
+	case op.Kind > PairAverage || op.Pattern > HalvingDoubling:
+		return errors.New("is of an unknown kind or pattern; use one of the constants")
 	case op.Size < 0 || !(op.Duration >= 0):
 		return errors.New("has a negative size or duration; give zero or more")
 	case op.Kind != Compute && len(op.Group) == 0:
 		return errors.New("has no ranks; give it a group")
-	case op.Kind == ParameterServer && len(op.Servers) == 0:
+	case op.Kind == ParameterServer && len(op.Peers) == 0:
 		return errors.New("has no server; give it at least one")
+	case op.Kind == Send && len(op.Peers) != len(op.Group):
+		return errors.New("has more or fewer receivers than senders; give one for each")
 	case !allBelow(op.After, index):
 		return errors.New("waits for one that is not earlier; list operations in an order in which they can run")
-	case !allBelow(op.Group, ranks) || !allBelow(op.Servers, ranks):
+	case !allBelow(op.Group, ranks) || !allBelow(op.Peers, ranks):
 		return fmt.Errorf("names a rank that the job lacks; use 0 to %d", ranks-1)
 	}
 	return nil

@@ -71,9 +71,18 @@ type Topology struct {
 	Hosts []Host
 	Links []Link
 
+	Balancing Balancing
+
 	nodeByName map[string]NodeID
 	hostByName map[string]HostID
 	linkByPort map[port]LinkID
+}
+
+// Balancing is how a fabric spreads traffic over equal paths by itself. The zero value is plain ECMP: one hashed path for each flow.
+type Balancing struct {
+	QueuePairs int  // if above 1, each flow is split equally into this many, which are hashed apart
+	Spray      bool // every packet takes a path of its own
+	Weighted   bool // next hops are weighted by the capacity behind them
 }
 
 type port struct {

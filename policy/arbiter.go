@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// hashesTried is enough for the range of the forecasts to hold the real fabric's hash most of the time.
-	hashesTried = 16
 	// errorMemory is the part of the twin's recent error that survives one more comparison with the counters.
 	errorMemory = 0.7
 	// minChangeCost is the part of the full cost that even the smallest change pays.
@@ -66,7 +64,7 @@ type remembered struct {
 // NewArbiter returns an arbiter. changeCost is the gain that a change must bring, beyond
 // the twin's error, if it touches all traffic; one that touches less needs less.
 func NewArbiter(changeCost float64, seed uint64, policies ...Policy) *Arbiter {
-	return &Arbiter{policies: policies, changeCost: changeCost, options: twin.Options{Seed: seed, Hashes: hashesTried, UnknownPhases: true}}
+	return &Arbiter{policies: policies, changeCost: changeCost, options: twin.Options{Seed: seed, UnknownPhases: true}}
 }
 
 // TwinError is how far measurements have lately been from the twin's forecasts, as a part of their value.

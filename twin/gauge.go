@@ -51,7 +51,7 @@ type probe struct {
 func NewGauge(topology *fabric.Topology, jobs []fabric.Job) *Gauge {
 	volumes, total := make([]map[fabric.NodeID]workload.Volume, len(jobs)), map[fabric.NodeID]float64{}
 	for i := range jobs {
-		volumes[i] = workload.Compile(&jobs[i]).Volumes(topology)
+		volumes[i] = workload.Compile(topology, &jobs[i]).Volumes(topology)
 		for nic, volume := range volumes[i] {
 			total[nic] += volume.Received
 		}

@@ -1,7 +1,8 @@
-// Package twin is the model of a fabric. [Predict] says how a workload will fare
-// under any settings, and a [Gauge] reads from snapshots how it really fares.
+// Package twin is the model of a fabric. [Predict] says how a workload will fare under
+// any settings, [Trace] shows one run of it in time, and a [Gauge] reads from snapshots
+// how it really fares.
 //
-// The switches' hash functions are unknown to it, so what depends on them is a [Range].
+// The switches' hash functions are unknown to it, so what depends on them is a [Range] over runs.
 package twin
 
 import (
@@ -17,17 +18,27 @@ type Case struct {
 	Topology *fabric.Topology
 	Capacity []fabric.BitRate // by link, zero for one that is down; nil for the intact fabric
 	Settings fabric.Settings
-	Jobs     []fabric.Job
-	Demands  fabric.Demands // each row is one possible matrix
+	RoCE     *fabric.RoCE // nil for the defaults
+	Headers  bool         // whether the flow engine counts packet headers too, as the others always do
+
+	Jobs    []fabric.Job
+	Flows   []fabric.Flow
+	Demands fabric.Demands // in place of jobs and flows; each row is one possible matrix
+	// Background, by link, is load beside the demands, from traffic whose pairs are unknown. It may be nil.
+	Background []fabric.BitRate
 }
 
-// Options control how much a prediction explores. The zero value is a single run.
+// Options control a prediction.
 type Options struct {
-	Seed uint64
-	// Hashes is how many hash functions to try. Predictions with equal options try the same ones.
-	Hashes int
+	Engine Engine
+	Seed   uint64
+	// Runs is how many hash functions, and draws of random marking, to try. Predictions with one seed try the same
+	// ones. Zero means one if the hash makes no difference, and otherwise up to 32, as many as take a second or so.
+	Runs int
 	// UnknownPhases starts the jobs at random moments in every second run, and together in the others.
 	UnknownPhases bool
+	// Progress, if it is set, hears of each finished run. Calls may come from several goroutines, one at a time.
+	Progress func(done, total int)
 }
 
 // A Range is an estimate with the least and the most that it may be.
@@ -39,49 +50,61 @@ func (r Range[T]) Clamp(x T) T { return min(max(x, r.Low), r.High) }
 // Gap is the distance between two ranges, and zero if they overlap.
 func (r Range[T]) Gap(other Range[T]) T { return max(r.Low-other.High, other.Low-r.High, 0) }
 
-func rangeOf[T ~float64](values []T) Range[T] {
-	r := Range[T]{Low: values[0], High: values[0]}
-	for _, value := range values {
-		r = Range[T]{r.Mean + value/T(len(values)), min(r.Low, value), max(r.High, value)}
+func rangeOver[V any, T ~float64](samples []V, value func(V) T) Range[T] {
+	r := Range[T]{Low: value(samples[0]), High: value(samples[0])}
+	for _, sample := range samples {
+		v := value(sample)
+		r = Range[T]{r.Mean + v/T(len(samples)), min(r.Low, v), max(r.High, v)}
 	}
+	r.Mean = r.Clamp(r.Mean) // rounding must not move the mean of equal values
 	return r
 }
 
-// A Forecast is what the twin expects of a case.
+// NoLink stands where no link can be named.
+const NoLink fabric.LinkID = -1
+
+// A Forecast is what the twin expects of a case. What never ends, because it is cut off or deadlocked, takes an infinite time.
 type Forecast struct {
-	Jobs []JobForecast    // in the case's order
-	Load []fabric.BitRate // by link: the mean over time, hashes and demand rows
-	// PeakUtilization is the busiest link's load over its capacity, as a range over demand rows.
+	Engine Engine // never Auto
+	Runs   int
+
+	Jobs       []JobForecast    // in the case's order
+	Completion []fabric.Seconds // by flow: from its start to its end, as the mean over runs
+	// Makespan is when the last flow ends or, if there are none, when every job has made one iteration.
+	Makespan Range[fabric.Seconds]
+	Pauses   float64 // PFC pause frames in a run
+	Deadlock string  // describes the cycle of pauses, if any run had one
+
+	Load []fabric.BitRate // by link: the mean over time, runs and demand rows
+	// PeakUtilization is the busiest link's mean load over its capacity, as a range over runs or demand rows.
 	PeakUtilization Range[float64]
-	Busiest         fabric.LinkID  // the link with the highest mean utilisation
+	Busiest         fabric.LinkID  // the link that is most often the fullest, or NoLink
 	Undelivered     fabric.BitRate // the mean demand that is black-holed or has no path
 }
 
 // A JobForecast is what the twin expects of one job.
 type JobForecast struct {
 	Name      string
-	Iteration Range[fabric.Seconds] // over hashes; infinite if the job is cut off
-	Ideal     fabric.Seconds        // on the intact fabric with no contention
+	Iteration Range[fabric.Seconds] // over runs
+	Ideal     fabric.Seconds        // in the flow engine, on the intact fabric with no contention
 	CutOff    bool                  // some of its traffic does not arrive
+	// Bottleneck is the link that is most often the fullest of the job's, or NoLink if it uses none or is cut off.
+	// A link between switches is named only where it is fuller than the job's NICs.
+	Bottleneck fabric.LinkID
 }
 
-// Predict forecasts iteration times and link loads. The same case and options give the same forecast.
+// Predict forecasts iteration times, completion times and link loads. The same case and options give the same forecast.
 func Predict(c Case, options Options) (Forecast, error) {
 	if err := c.check(); err != nil {
 		return Forecast{}, err
 	}
-	table := c.table()
-	forecast := Forecast{Load: make([]fabric.BitRate, len(c.Topology.Links))}
-	if len(c.Jobs) > 0 {
-		predictJobs(&forecast, table, c.Jobs, options)
-	} else if len(c.Demands.Rows) > 0 {
-		predictDemands(&forecast, table, c.Demands)
+	if len(c.Jobs)+len(c.Flows) > 0 {
+		return newModel(c, options).predict()
 	}
-	peak, busiest := routing.PeakUtilization(forecast.Load, table.Capacity())
-	if forecast.Busiest = busiest; len(c.Jobs) > 0 {
-		forecast.PeakUtilization = Range[float64]{peak, peak, peak}
+	if options.Engine == Fluid || options.Engine == Packet {
+		return Forecast{}, &LimitError{options.Engine, "it needs jobs or flows, and demands have no packets", Flow}
 	}
-	return forecast, nil
+	return predictDemands(c), nil
 }
 
 func (c *Case) table() *routing.Table {
@@ -97,12 +120,20 @@ func (c *Case) check() error {
 		return errors.New("the case has no topology; set Case.Topology")
 	case c.Capacity != nil && len(c.Capacity) != len(c.Topology.Links):
 		return fmt.Errorf("the case has %d capacities for %d links; start from Topology.Capacities", len(c.Capacity), len(c.Topology.Links))
-	case len(c.Jobs) > 0 && len(c.Demands.Rows) > 0:
-		return errors.New("the case has both jobs and demands; give one kind of workload")
+	case len(c.Jobs)+len(c.Flows) > 0 && len(c.Demands.Rows) > 0:
+		return errors.New("the case has demands as well as jobs or flows; give one kind of workload")
 	}
 	for i := range c.Jobs {
 		if err := c.Jobs[i].Check(c.Topology); err != nil {
 			return err
+		}
+	}
+	isNIC := func(node fabric.NodeID) bool {
+		return node >= 0 && int(node) < len(c.Topology.Nodes) && !c.Topology.Nodes[node].IsSwitch()
+	}
+	for i, flow := range c.Flows {
+		if !isNIC(flow.Src) || !isNIC(flow.Dst) || flow.Src == flow.Dst || flow.Size < 1 || !(flow.Start >= 0) {
+			return fmt.Errorf("flow %d is not a message between two NICs; give it different ends, a size and a start of zero or more", i)
 		}
 	}
 	for i, row := range c.Demands.Rows {
@@ -111,20 +142,4 @@ func (c *Case) check() error {
 		}
 	}
 	return nil
-}
-
-func predictDemands(forecast *Forecast, table *routing.Table, demands fabric.Demands) {
-	spreads, rows := table.Spreads(demands.Pairs), fabric.BitRate(len(demands.Rows))
-	load, peaks := make([]fabric.BitRate, len(forecast.Load)), make([]float64, len(demands.Rows))
-	for i, row := range demands.Rows {
-		spreads.Load(load, row)
-		peaks[i], _ = routing.PeakUtilization(load, table.Capacity())
-		for link := range load {
-			forecast.Load[link] += load[link] / rows
-		}
-		for pair := range row {
-			forecast.Undelivered += row[pair] * fabric.BitRate(spreads[pair].Lost) / rows
-		}
-	}
-	forecast.PeakUtilization = rangeOf(peaks)
 }

@@ -21,7 +21,7 @@ const module = "github.com/autopilot/autopilot/"
 const below = "internal (below)"
 
 var (
-	above = []string{"architecture", "cli", "config", "daemon", "demo", "e2e", "lab", "loop", "report"}
+	above = []string{"agent", "architecture", "cli", "config", "daemon", "demo", "e2e", "lab", "linuxlab", "loop", "report"}
 
 	mayImport = map[string][]string{
 		"fabric":      {},
@@ -35,7 +35,7 @@ var (
 	}
 
 	// Deciding code has no clock, socket or global state.
-	deciding  = []string{"models", "twin", "policy", "internal/loop", "internal/engine", "internal/routing", "internal/workload", "internal/lab/world"}
+	deciding  = []string{"models", "twin", "policy", "internal/loop", "internal/engine", "internal/routing", "internal/workload", "internal/training", "experiments", "internal/lab/world"}
 	impure    = []string{"net", "net/http", "os", "os/exec", "math/rand", "crypto/rand", "log", "log/slog"}
 	clockUses = []string{"time.Now", "time.Since", "time.Until", "time.Sleep", "time.After", "time.AfterFunc", "time.NewTimer", "time.NewTicker", "rand.N", "rand.IntN", "rand.Float64", "rand.Uint64", "rand.Perm", "rand.Shuffle"}
 )

@@ -48,6 +48,8 @@ func TestBadUsage(t *testing.T) {
 	checkRefused(t, "cannot read nowhere.yaml", "lab", "nowhere.yaml", "--json")
 	checkRefused(t, "cannot listen", "lab", scenario, "--listen", "127.0.0.1")
 	checkRefused(t, "the command's input", "lab", scenario, "--config-out", scenario)
+	demands := testenv.File(t, "d.csv", "t,leaf1>leaf2\n0,1\n")
+	checkRefused(t, "the command's input", "lab", testenv.File(t, "s.yaml", "version: 1\n"+testenv.LeafSpine(2)+"demands_file: "+demands), "--config-out", demands)
 	checkRefused(t, "cannot write this file", "lab", scenario, "--listen", "127.0.0.1:0", "--config-out", scenario+".d/daemon.yaml")
 }
 

@@ -24,6 +24,7 @@ type labDevice struct {
 func labCommand(c *console) *cobra.Command {
 	options := lab.Options{Speed: 1}
 	var listen, configOut string
+	var firstPort uint16
 	command := &cobra.Command{
 		Use:   "lab SCENARIO",
 		Short: "Emulate a fabric whose switches speak gNMI",
@@ -36,15 +37,17 @@ func labCommand(c *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := checkOutput(configOut, args[0]); err != nil {
+			if err := checkOutput(configOut, s.Files); err != nil {
 				return err
 			}
+			options.FirstPort = int(firstPort)
 			return runLab(ctx, c, s, options, listen, configOut)
 		}),
 	}
 	flags := command.Flags()
 	flags.StringVar(&listen, "listen", "127.0.0.1:9481", "the `address` of /truth and /jobs")
 	flags.StringVar(&configOut, "config-out", "", "once the lab serves, write the daemon's configuration for it to this `file`")
+	flags.Uint16Var(&firstPort, "first-port", 0, "give the switches consecutive ports from this one, so that a daemon finds them again after a restart")
 	flags.Uint64Var(&options.Seed, "seed", 1, "the seed of the switches' hash")
 	flags.Var(speedFlag(&options.Speed), "speed", "lab seconds per second")
 	return command

@@ -11,13 +11,15 @@ import (
 )
 
 // checkOutput refuses an output path that would destroy the command's input or is not a plain file.
-func checkOutput(path, inputPath string) error {
+func checkOutput(path string, inputs []string) error {
 	existing, err := os.Stat(path)
 	if err != nil {
 		return nil //nolint:nilerr // nothing is there to lose, and writing reports any other fault
 	}
-	if read, err := os.Stat(inputPath); err == nil && os.SameFile(existing, read) {
-		return input.Place{File: path}.Errorf("this is the command's input; give the output another name")
+	for _, inputPath := range inputs {
+		if read, err := os.Stat(inputPath); err == nil && os.SameFile(existing, read) {
+			return input.Place{File: path}.Errorf("this is the command's input; give the output another name")
+		}
 	}
 	if !existing.Mode().IsRegular() {
 		return input.Place{File: path}.Errorf("this is not a plain file; give the output a file's name")

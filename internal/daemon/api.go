@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/web"
 )
 
@@ -43,6 +46,7 @@ func (d *Daemon) routes() map[string]http.HandlerFunc {
 		"GET /api/v1/reports": func(w http.ResponseWriter, _ *http.Request) {
 			web.WriteJSON(w, http.StatusOK, map[string][]Report{"reports": d.reports.newestFirst()})
 		},
+		"GET /api/v1/scenario": d.serveScenario,
 		"GET /api/v1/openapi.json": func(w http.ResponseWriter, _ *http.Request) {
 			web.WriteJSON(w, http.StatusOK, json.RawMessage(openAPI))
 		},
@@ -83,6 +87,20 @@ func (d *Daemon) serveReadiness(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	_, _ = fmt.Fprintln(w, "ready")
+}
+
+// serveScenario gives the present state in the form that whatif starts from.
+func (d *Daemon) serveScenario(w http.ResponseWriter, _ *http.Request) {
+	l := d.status.Load()
+	if !d.Status().Ready || !slices.Contains(l.Known, true) || l.Snapshot.Jobs.Quality == fabric.Unknown {
+		web.WriteJSON(w, http.StatusServiceUnavailable, apiError{"the daemon does not know the fabric yet", "wait until its switches and its scheduler answer"})
+		return
+	}
+	present := scenario.Present{Topology: l.Snapshot.Topology, Capacity: l.Snapshot.Capacities(), Settings: l.Settings, Demands: l.Demands}
+	if d.scheduler != nil {
+		present.Jobs = *d.scheduler.list.Load()
+	}
+	web.WriteJSON(w, http.StatusOK, present)
 }
 
 func (d *Daemon) servePause(on bool) http.HandlerFunc {

@@ -35,6 +35,7 @@ type Options struct {
 type Daemon struct {
 	options   Options
 	state     *stateFolder
+	scheduler *scheduler
 	journal   *actuator.Journal
 	collector *collector.Collector
 	actuator  *actuator.Actuator
@@ -67,8 +68,7 @@ func (d *Daemon) open(ctx context.Context) (err error) {
 	if d.options.Apply && c.Unwritable != nil {
 		return c.Unwritable
 	}
-	jobs, err := connectScheduler(ctx, c)
-	if err != nil {
+	if d.scheduler, err = connectScheduler(ctx, c); err != nil {
 		return err
 	}
 	if d.state, err = openStateFolder(d.options.State); err != nil {
@@ -81,9 +81,11 @@ func (d *Daemon) open(ctx context.Context) (err error) {
 	if d.journal, settings.LastID, settings.Owed, err = actuator.OpenJournal(d.options.State, c.Topology); err != nil {
 		return err
 	}
-	d.collector, err = collector.Start(collector.Config{
-		Topology: c.Topology, Devices: c.Devices, Sample: c.Sample, BusURL: c.BusURL.Value, Jobs: jobs, Log: d.options.Log,
-	})
+	sources := collector.Config{Topology: c.Topology, Devices: c.Devices, Sample: c.Sample, BusURL: c.BusURL.Value, Log: d.options.Log}
+	if d.scheduler != nil {
+		sources.Jobs = d.scheduler.fetch
+	}
+	d.collector, err = collector.Start(sources)
 	if errors.Is(err, collector.ErrBusUnreachable) && c.BusURL.Given() {
 		return c.BusURL.Place.Errorf("%w; start it, correct the URL, or remove `nats` to use the embedded server", err)
 	} else if err != nil {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/autopilot/autopilot/fabric"
@@ -27,14 +28,15 @@ type scheduler struct {
 	config *config.Config
 	client http.Client
 	body   []byte
-	jobs   []fabric.Job // what body says
+	jobs   []fabric.Job                     // what body says
+	list   atomic.Pointer[scenario.JobList] // the same as it was written; any goroutine may load it
 }
 
-// connectScheduler returns the function that fetches the job list, or nil if there is no scheduler.
+// connectScheduler returns nil if there is no scheduler.
 //
 // If the scheduler fails while a switch answers, the configuration is probably wrong, and that is
 // said at once. If nothing answers, the management network is down, and the daemon waits for it.
-func connectScheduler(ctx context.Context, c *config.Config) (func(context.Context) ([]fabric.Job, error), error) {
+func connectScheduler(ctx context.Context, c *config.Config) (*scheduler, error) {
 	if !c.JobsURL.Given() {
 		return nil, nil
 	}
@@ -42,7 +44,7 @@ func connectScheduler(ctx context.Context, c *config.Config) (func(context.Conte
 	if _, err := s.fetch(ctx); err != nil && ctx.Err() == nil && anyAnswers(ctx, c.Devices) {
 		return nil, c.JobsURL.Place.Errorf("the scheduler gives no job list (%v); start it or correct the URL", err)
 	}
-	return s.fetch, nil
+	return s, nil
 }
 
 func anyAnswers(ctx context.Context, devices []fabric.Device) bool {
@@ -74,11 +76,12 @@ func (s *scheduler) fetch(ctx context.Context) ([]fabric.Job, error) {
 		return nil, err
 	}
 	if s.body == nil || !bytes.Equal(body, s.body) {
-		jobs, err := scenario.ParseJobs("job list", body, s.config.Topology)
+		list, jobs, err := scenario.ParseJobs("job list", body, s.config.Topology)
 		if err != nil {
 			return nil, err
 		}
 		s.body, s.jobs = body, jobs
+		s.list.Store(&list)
 	}
 	return s.jobs, nil
 }

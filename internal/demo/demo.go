@@ -76,7 +76,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 		return Result{}, err
 	}
 	defer labServer.Close()
-	fabricLab, err := lab.Start(options.Scenario, lab.Options{Seed: options.Seed, Speed: options.Speed})
+	fabricLab, err := lab.Start(options.Scenario, lab.Options{Seed: options.Seed, Speed: options.Speed, End: options.Duration})
 	if err != nil {
 		return Result{}, err
 	}
@@ -126,7 +126,7 @@ func steer(ctx context.Context, options Options, fabricLab *lab.Lab, configText 
 	running.Go(func() { d.Run(ctx) })
 	select {
 	case <-ctx.Done():
-	case <-fabricLab.StopAt(options.Duration):
+	case <-fabricLab.Ended():
 	}
 	stop()
 	running.Wait()

@@ -2,7 +2,9 @@
 package engine
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/pqueue"
@@ -14,46 +16,53 @@ var Never = fabric.Seconds(math.Inf(1))
 
 // A Network carries transfers. Its clock starts at zero.
 type Network interface {
-	// Register makes a program's transfers known. They get consecutive ids, following those registered before.
-	Register(program *workload.Program)
-	// Start begins a transfer that is not under way.
-	Start(transfer int32)
-	// Advance runs to the given time, or to the first moment at which transfers finish,
-	// and returns that time and those transfers. The slice lasts until the next call.
+	// Register makes a program's transfers known. They get consecutive ids, of which it returns the first.
+	Register(program *workload.Program) int32
+	// Start begins a run of a transfer; several may be under way at once. The tag comes back when this one ends.
+	Start(transfer, tag int32)
+	// Advance runs to the given time, or to the first moment at which transfers end,
+	// and returns that time and their tags. The slice lasts until the next call.
 	Advance(until fabric.Seconds) (fabric.Seconds, []int32)
+	// Carried returns the bytes that each link has carried so far, in the given slice if it is large enough.
+	Carried(bytes []float64) []float64
 }
 
 // An Iteration is one finished pass through a job's program.
 type Iteration struct {
 	Job        int
 	Start, End fabric.Seconds
+	Length     fabric.Seconds // of one iteration, where a pass stands for several
 }
-
-// Length is how long the iteration took.
-func (i Iteration) Length() fabric.Seconds { return i.End - i.Start }
 
 type playing struct {
 	program       *workload.Program
 	firstTask     int32
 	firstTransfer int32
-	repeats       int // iterations still to begin
-	unfinished    int // tasks of this iteration
-	start         fabric.Seconds
+	roots         []int32 // the tasks that wait for no other, in order of delay
+	nextRoot      int     // only the next of them has a timer, since a million flows may be waiting for their time
+
+	repeats    int // passes still to begin
+	unfinished int // tasks of this pass
+	start      fabric.Seconds
 }
 
 type taskState struct {
 	job     int32
 	pending int32 // predecessors until it starts, then transfers
+	since   fabric.Seconds
 }
 
 // A Player repeats the programs of some jobs on one network.
 type Player struct {
+	// OnTask, if it is set, hears of each task that ends, and when its transfers or its delay began.
+	OnTask func(job int, task *workload.Task, start, end fabric.Seconds)
+
 	network Network
 	now     fabric.Seconds
 	jobs    []playing
 	tasks   []taskState
-	taskOf  []int32      // by transfer
 	timers  pqueue.Queue // tasks that are waiting out their delay
+	ready   []int32      // tasks that have none
 	ended   []Iteration
 }
 
@@ -63,44 +72,54 @@ func NewPlayer(network Network) *Player { return &Player{network: network} }
 // Now is the simulated time.
 func (p *Player) Now() fabric.Seconds { return p.now }
 
-// Add schedules a job to run some iterations from the given time. Jobs are numbered from zero.
-func (p *Player) Add(program *workload.Program, start fabric.Seconds, iterations int) {
-	job := len(p.jobs)
-	p.jobs = append(p.jobs, playing{
-		program: program, repeats: iterations,
-		firstTask: int32(len(p.tasks)), firstTransfer: int32(len(p.taskOf)),
-	})
-	for _, task := range program.Tasks {
-		for range task.Last - task.First {
-			p.taskOf = append(p.taskOf, int32(len(p.tasks)))
+// Add makes a program the next job, counting from zero, and returns the id of its first transfer.
+func (p *Player) Add(program *workload.Program) int32 {
+	job := playing{program: program, firstTask: int32(len(p.tasks)), firstTransfer: p.network.Register(program)}
+	for i := range program.Tasks {
+		if program.Tasks[i].Waits == 0 {
+			job.roots = append(job.roots, int32(i))
 		}
-		p.tasks = append(p.tasks, taskState{job: int32(job)})
 	}
-	p.network.Register(program)
-	p.begin(&p.jobs[job], max(start, p.now))
+	slices.SortStableFunc(job.roots, func(a, b int32) int { return cmp.Compare(program.Tasks[a].Delay, program.Tasks[b].Delay) })
+	p.tasks = append(p.tasks, slices.Repeat([]taskState{{job: int32(len(p.jobs))}}, len(program.Tasks))...)
+	p.jobs = append(p.jobs, job)
+	return job.firstTransfer
 }
 
-// Started is when the job's present iteration began.
+// Play has a job make some more passes, from the given time or from the end of the one that it is in.
+func (p *Player) Play(job int, start fabric.Seconds, passes int) {
+	if p.jobs[job].repeats = passes; p.jobs[job].unfinished == 0 {
+		p.begin(&p.jobs[job], max(start, p.now))
+	}
+}
+
+// Stop has a job begin no further pass.
+func (p *Player) Stop(job int) { p.jobs[job].repeats = 0 }
+
+// Started is when the job's present pass began.
 func (p *Player) Started(job int) fabric.Seconds { return p.jobs[job].start }
 
 // Next runs until an iteration ends. It reports false if none does by the given
 // time, or ever, and then the clock stands at that time.
 func (p *Player) Next(until fabric.Seconds) (Iteration, bool) {
 	for len(p.ended) == 0 {
-		if p.timers.Len() > 0 && fabric.Seconds(p.timers.MinKey()) <= p.now {
+		switch last := len(p.ready) - 1; {
+		case last >= 0:
+			task := p.ready[last]
+			p.ready = p.ready[:last]
+			p.send(task)
+		case p.timers.Len() > 0 && fabric.Seconds(p.timers.MinKey()) <= p.now:
 			task, _ := p.timers.Pop()
 			p.send(task)
-			continue
-		}
-		if p.now >= until {
+		case p.now >= until:
 			return Iteration{}, false
-		}
-		var finished []int32
-		p.now, finished = p.network.Advance(min(until, fabric.Seconds(p.timers.MinKey())))
-		for _, transfer := range finished {
-			task := p.taskOf[transfer]
-			if p.tasks[task].pending--; p.tasks[task].pending == 0 {
-				p.finish(task)
+		default:
+			var tasks []int32
+			p.now, tasks = p.network.Advance(min(until, fabric.Seconds(p.timers.MinKey())))
+			for _, task := range tasks {
+				if p.tasks[task].pending--; p.tasks[task].pending == 0 {
+					p.finish(task)
+				}
 			}
 		}
 	}
@@ -111,37 +130,64 @@ func (p *Player) Next(until fabric.Seconds) (Iteration, bool) {
 
 func (p *Player) begin(job *playing, at fabric.Seconds) {
 	job.repeats--
-	job.start, job.unfinished = at, len(job.program.Tasks)
+	job.start, job.unfinished, job.nextRoot = at, len(job.program.Tasks), 0
 	for i := range job.program.Tasks {
-		task, id := &job.program.Tasks[i], job.firstTask+int32(i)
-		if p.tasks[id].pending = task.Waits; task.Waits == 0 {
-			p.timers.Set(id, float64(at+task.Delay))
-		}
+		p.tasks[job.firstTask+int32(i)].pending = job.program.Tasks[i].Waits
+	}
+	p.scheduleRoot(job)
+}
+
+func (p *Player) scheduleRoot(job *playing) {
+	if job.nextRoot < len(job.roots) {
+		p.schedule(job, job.roots[job.nextRoot], job.start)
+		job.nextRoot++
+	}
+}
+
+func (p *Player) schedule(job *playing, index int32, from fabric.Seconds) {
+	id, due := job.firstTask+index, from+job.program.Tasks[index].Delay
+	if p.tasks[id].since = from; due <= p.now {
+		p.ready = append(p.ready, id)
+	} else {
+		p.timers.Set(id, float64(due))
 	}
 }
 
 // send starts the transfers of a task whose delay is over.
 func (p *Player) send(id int32) {
-	job := &p.jobs[p.tasks[id].job]
+	state := &p.tasks[id]
+	job := &p.jobs[state.job]
 	task := &job.program.Tasks[id-job.firstTask]
-	if p.tasks[id].pending = task.Last - task.First; task.First == task.Last {
+	if task.Waits == 0 {
+		p.scheduleRoot(job)
+	}
+	var phase workload.Phase
+	if task.Phase != workload.NoPhase {
+		phase, state.since = job.program.Phases[task.Phase], p.now
+	}
+	if state.pending = phase.Last - phase.First; state.pending == 0 {
 		p.finish(id)
 	}
-	for transfer := task.First; transfer < task.Last; transfer++ {
-		p.network.Start(job.firstTransfer + transfer)
+	for transfer := phase.First; transfer < phase.Last; transfer++ {
+		p.network.Start(job.firstTransfer+transfer, id)
 	}
 }
 
 func (p *Player) finish(id int32) {
-	job := &p.jobs[p.tasks[id].job]
-	for _, next := range job.program.Tasks[id-job.firstTask].Next {
+	number := int(p.tasks[id].job)
+	job := &p.jobs[number]
+	task := &job.program.Tasks[id-job.firstTask]
+	if p.OnTask != nil {
+		p.OnTask(number, task, p.tasks[id].since, p.now)
+	}
+	for _, next := range task.Next {
 		state := &p.tasks[job.firstTask+next]
 		if state.pending--; state.pending == 0 {
-			p.timers.Set(job.firstTask+next, float64(p.now+job.program.Tasks[next].Delay))
+			p.schedule(job, next, p.now)
 		}
 	}
 	if job.unfinished--; job.unfinished == 0 {
-		p.ended = append(p.ended, Iteration{int(p.tasks[id].job), job.start, p.now})
+		p.ended = append(p.ended, Iteration{number, job.start, p.now, (p.now - job.start) / fabric.Seconds(job.program.Iterations)})
 		if job.repeats > 0 {
 			p.begin(job, p.now)
 		}

@@ -16,8 +16,11 @@ type Place struct {
 	Line int
 }
 
+// Flag is the place of something that was given on the command line.
+func Flag(text string) Place { return Place{File: text, Line: -1} }
+
 func (p Place) String() string {
-	if p.Line == 0 {
+	if p.Line <= 0 {
 		return p.File
 	}
 	return p.File + ":" + strconv.Itoa(p.Line)

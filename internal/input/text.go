@@ -85,7 +85,7 @@ func toUTF8(data []byte) []byte {
 
 // Resolve interprets a path that was written at this place.
 func (p Place) Resolve(path string) string {
-	if filepath.IsAbs(path) {
+	if filepath.IsAbs(path) || p.Line < 0 {
 		return path
 	}
 	return filepath.Join(filepath.Dir(p.File), path)

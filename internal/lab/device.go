@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/gnmitarget"
 	"github.com/autopilot/autopilot/internal/gnmitree"
-	"github.com/autopilot/autopilot/internal/lab/target"
 )
 
 // maxConfigLeaves bounds one switch's configuration.
@@ -38,16 +38,16 @@ func (d *device) whileUp(do func() error) (err error) {
 	return err
 }
 
-// View implements target.Device.
-func (d *device) View(look func(target.View)) error {
+// View implements gnmitarget.Device.
+func (d *device) View(look func(gnmitarget.View)) error {
 	return d.whileUp(func() error {
-		look(target.View{StampNS: d.lab.stampNS(), Version: d.lab.version, Changed: d.lab.changed, Leaves: d.leaves})
+		look(gnmitarget.View{StampNS: d.lab.stampNS(), Version: d.lab.version, Changed: d.lab.changed, Leaves: d.leaves})
 		return nil
 	})
 }
 
-// Commit implements target.Device.
-func (d *device) Commit(operations []target.Operation) (stampNS int64, err error) {
+// Commit implements gnmitarget.Device.
+func (d *device) Commit(operations []gnmitarget.Operation) (stampNS int64, err error) {
 	err = d.whileUp(func() error {
 		stampNS = d.lab.stampNS()
 		config, err := d.edited(operations)
@@ -70,7 +70,7 @@ func (d *device) Commit(operations []target.Operation) (stampNS int64, err error
 }
 
 // edited returns the configuration as it would be after the operations.
-func (d *device) edited(operations []target.Operation) (map[string]gnmitree.Leaf, error) {
+func (d *device) edited(operations []gnmitarget.Operation) (map[string]gnmitree.Leaf, error) {
 	config := map[string]gnmitree.Leaf{}
 	maps.Copy(config, d.config)
 	for _, operation := range operations {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/config"
-	"github.com/autopilot/autopilot/internal/lab/target"
+	"github.com/autopilot/autopilot/internal/gnmitarget"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/web"
 )
@@ -76,5 +76,5 @@ func (l *Lab) DaemonConfig(baseURL string) ([]byte, error) {
 		jobsURL = ""
 	}
 	interval := (Interval(l.scenario) / fabric.Seconds(l.options.Speed)).Duration().Round(time.Millisecond)
-	return config.Describe(l.scenario.Topology, l.devices, jobsURL, min(max(interval, 2*target.MinSample), time.Hour))
+	return config.Describe(l.scenario.Topology, l.devices, jobsURL, min(max(interval, 2*gnmitarget.MinSample), time.Hour))
 }

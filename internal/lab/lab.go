@@ -4,8 +4,9 @@
 package lab
 
 import (
-	"fmt"
+	"cmp"
 	"net"
+	"strconv"
 	"sync"
 	"time"
 
@@ -15,7 +16,8 @@ import (
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/engine"
 	"github.com/autopilot/autopilot/internal/gnmidial"
-	"github.com/autopilot/autopilot/internal/lab/target"
+	"github.com/autopilot/autopilot/internal/gnmitarget"
+	"github.com/autopilot/autopilot/internal/input"
 	"github.com/autopilot/autopilot/internal/lab/world"
 	"github.com/autopilot/autopilot/internal/scenario"
 )
@@ -33,6 +35,10 @@ const (
 type Options struct {
 	Seed  uint64  // for the switches' hash
 	Speed float64 // lab seconds per second
+	// FirstPort, unless it is zero, gives the switches consecutive ports, so that they are the same at every start.
+	FirstPort int
+	// End, unless it is zero, is the lab time at which time stands still.
+	End fabric.Seconds
 }
 
 // A Lab is safe for concurrent use.
@@ -49,13 +55,14 @@ type Lab struct {
 	started time.Time      // what devices stamp lab time zero as
 	origin  time.Time      // when lab time would have been zero, had it never fallen behind
 	end     fabric.Seconds // lab time stops here
-	ended   chan struct{}  // and then this is closed, if it is not nil
+	ended   chan struct{}  // and then this is closed
+	isEnded bool
 	sets    int
 	version uint64
 	changed chan struct{}
 }
 
-// Start runs the scenario, with every switch listening on a free loopback port.
+// Start runs the scenario, with every switch listening on a loopback port.
 func Start(s *scenario.Scenario, options Options) (*Lab, error) {
 	var switches []fabric.NodeID
 	for id := range s.Topology.Nodes {
@@ -66,18 +73,25 @@ func Start(s *scenario.Scenario, options Options) (*Lab, error) {
 	if len(switches) == 0 || len(switches) > maxSwitches {
 		return nil, s.Place.Errorf("the topology has %d switches; the lab emulates 1 to %d", len(switches), maxSwitches)
 	}
-	l := &Lab{scenario: s, options: options, stop: make(chan struct{}), changed: make(chan struct{}), end: engine.Never, world: world.New(s, options.Seed)}
+	if s.StatePlace != (input.Place{}) {
+		return nil, s.StatePlace.Errorf("the lab starts intact and under plain ECMP; remove this key, or fail the element in `events`")
+	}
+	l := &Lab{scenario: s, options: options, stop: make(chan struct{}), changed: make(chan struct{}), end: cmp.Or(options.End, engine.Never), ended: make(chan struct{}), world: world.New(s, options.Seed)}
 	l.started = time.Now()
 	l.origin = l.started
 	nodeAt := s.Topology.NodesByAddress()
-	for _, node := range switches {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+	for i, node := range switches {
+		port := 0
+		if options.FirstPort > 0 {
+			port = options.FirstPort + i
+		}
+		listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
 		if err != nil {
 			l.Close()
-			return nil, fmt.Errorf("no port for %s: %w", s.Topology.Nodes[node].Name, err)
+			return nil, input.Place{}.Errorf("no port for %s (%v); the lab needs %d free ones, from --first-port on if that is given", s.Topology.Nodes[node].Name, err, len(switches))
 		}
 		server := grpc.NewServer(grpc.MaxRecvMsgSize(gnmidial.MaxMessageBytes))
-		gnmi.RegisterGNMIServer(server, &target.Server{Device: &device{lab: l, node: node, nodeAt: nodeAt}, Models: models})
+		gnmi.RegisterGNMIServer(server, &gnmitarget.Server{Device: &device{lab: l, node: node, nodeAt: nodeAt}, Models: models})
 		l.servers, l.devices = append(l.servers, server), append(l.devices, fabric.Device{Node: node, Address: listener.Addr().String()})
 		l.workers.Go(func() { _ = server.Serve(listener) }) // it returns when the lab is closed
 	}
@@ -121,9 +135,9 @@ func (l *Lab) now(do func()) {
 			break
 		}
 	}
-	if l.ended != nil && l.world.Now() >= l.end {
+	if !l.isEnded && l.world.Now() >= l.end {
 		close(l.ended)
-		l.ended = nil
+		l.isEnded = true
 	}
 	l.announce()
 	do()
@@ -149,12 +163,8 @@ func (l *Lab) Time() (t fabric.Seconds) {
 	return t
 }
 
-// StopAt makes lab time stand still when it reaches end, and returns a channel that is closed then.
-func (l *Lab) StopAt(end fabric.Seconds) <-chan struct{} {
-	ended := make(chan struct{})
-	l.now(func() { l.end, l.ended = end, ended })
-	return ended
-}
+// Ended is closed when lab time stands still.
+func (l *Lab) Ended() <-chan struct{} { return l.ended }
 
 // Freeze stops lab time for good, and times the jobs under the forwarding that is in force.
 func (l *Lab) Freeze() {

@@ -15,7 +15,7 @@ import (
 )
 
 func start(t *testing.T, text string) (*Lab, gnmi.GNMIClient) {
-	l, err := Start(testenv.Scenario(t, text), Options{Speed: 1000})
+	l, err := Start(testenv.Scenario(t, text), Options{Speed: 1000, End: 800})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +81,7 @@ topology: {switches: [a, b, c], links: [{a: a, b: b, rate: 1G}, {a: b, b: c, rat
 demands_file: %q
 demands_interval: 5min
 events: [{at: 400s, fail: a--c}, {at: 9000s, restore: a--c}]`, testenv.File(t, "d.csv", "t,a>c\n0,80\n1,160\n")))
-	<-l.StopAt(800)
+	<-l.Ended()
 	if got := get(t, client, "/.../te-policy[endpoint=10.0.0.3]/state/counters/out-octets"); got != `"13000000000"` {
 		t.Errorf("the tunnel has carried %s bytes", got)
 	}

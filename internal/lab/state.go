@@ -9,19 +9,19 @@ import (
 	"github.com/openconfig/gnmi/proto/gnmi"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/gnmitarget"
 	"github.com/autopilot/autopilot/internal/gnmitree"
-	"github.com/autopilot/autopilot/internal/lab/target"
 )
 
 // A listing gathers the leaves that a pattern covers.
 type listing struct {
 	pattern gnmitree.Path
-	leaves  []target.Leaf
+	leaves  []gnmitarget.Leaf
 }
 
 func (l *listing) live(path gnmitree.Path, read func() *gnmi.TypedValue) {
 	if l.pattern.Covers(path) {
-		l.leaves = append(l.leaves, target.Leaf{Path: path, Read: read})
+		l.leaves = append(l.leaves, gnmitarget.Leaf{Path: path, Read: read})
 	}
 }
 
@@ -32,7 +32,7 @@ func (l *listing) fixed(path gnmitree.Path, value *gnmi.TypedValue) {
 func (l *listing) text(path gnmitree.Path, value string) { l.fixed(path, gnmitree.String(value)) }
 
 // leaves lists the switch's tree, skipping the parts that the pattern cannot reach.
-func (d *device) leaves(pattern gnmitree.Path) []target.Leaf {
+func (d *device) leaves(pattern gnmitree.Path) []gnmitarget.Leaf {
 	l := &listing{pattern: pattern}
 	l.text(system.Down("state/hostname"), d.topology().Nodes[d.node].Name)
 	for _, part := range []struct {

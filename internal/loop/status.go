@@ -16,6 +16,7 @@ type Status struct {
 	Snapshot  *fabric.Snapshot // nil before the first
 	Known     []bool           // by node: whether its settings have been read
 	Settings  fabric.Settings
+	Demands   fabric.Demands   // the recent history
 	Measured  twin.Measurement // since the fabric was last disturbed
 	Decision  policy.Decision  // the latest that was not carried out
 	TwinError float64
@@ -25,7 +26,7 @@ type Status struct {
 func (l *Loop) Status() Status {
 	s := Status{
 		Activity: cmp.Or(l.planning.waitingOn, "watching"), Paused: l.paused, Ticks: l.ticks, Snapshot: l.view.latest,
-		Settings: l.devices.present, Decision: l.planning.decision, TwinError: l.planning.twinError,
+		Settings: l.devices.present, Demands: l.view.history, Decision: l.planning.decision, TwinError: l.planning.twinError,
 	}
 	switch {
 	case l.ticks == 0:

@@ -24,6 +24,9 @@ func (t *Table) Hashed(path []fabric.LinkID, src, dst fabric.NodeID, flowHash ui
 		if len(hops) == 0 {
 			return path, false
 		}
+		if len(hops) > 1 {
+			t.hashes++
+		}
 		link := pick(hops, Mix(flowHash, uint64(at)))
 		if !t.carries(link, dst) || slices.Contains(path[start:], link) {
 			return path, false
@@ -33,6 +36,9 @@ func (t *Table) Hashed(path []fabric.LinkID, src, dst fabric.NodeID, flowHash ui
 	}
 	return path, true
 }
+
+// Hashes counts the choices that Hashed has made. While it stands still, results do not depend on the hash.
+func (t *Table) Hashes() int { return t.hashes }
 
 func pick(hops []fabric.NextHop, hash uint64) fabric.LinkID {
 	bucket := hash % totalWeight(hops)

@@ -128,3 +128,32 @@ func PeakUtilization(load, capacity []fabric.BitRate) (float64, fabric.LinkID) {
 	}
 	return peak, fabric.LinkID(busiest)
 }
+
+// Paths lists the ways that a pair's packets take when they are sprayed, each weighted by its share. If there are
+// more than limit, it gives a sample of that many. It returns nil if any traffic is lost.
+func (t *Table) Paths(pair fabric.Pair, limit int) []fabric.Path {
+	if t.Spread(pair).Lost > 0 {
+		return nil
+	}
+	const resolution = 1 << 20
+	var paths []fabric.Path
+	var walk func(at fabric.NodeID, links []fabric.LinkID, share float64)
+	walk = func(at fabric.NodeID, links []fabric.LinkID, share float64) {
+		if at == pair.Dst {
+			paths = append(paths, fabric.Path{Links: slices.Clone(links), Weight: uint32(max(share*resolution, 1))})
+			return
+		}
+		hops := slices.Clone(t.NextHops(at, pair.Dst))
+		for i := 0; i < len(hops) && len(paths) <= limit; i++ {
+			walk(t.topology.Links[hops[i].Link].To, append(links, hops[i].Link), share*float64(hops[i].Weight)/float64(totalWeight(hops)))
+		}
+	}
+	if walk(pair.Src, nil, 1); len(paths) <= limit {
+		return paths
+	}
+	for i := range limit {
+		paths[i].Links, _ = t.Hashed(nil, pair.Src, pair.Dst, Mix(uint64(pair.Src)<<32|uint64(pair.Dst), uint64(i)))
+		paths[i].Weight = 1
+	}
+	return paths[:limit]
+}

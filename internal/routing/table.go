@@ -21,15 +21,23 @@ type Table struct {
 	switches    int32
 	switchIndex []int32           // by node: its position among the switches, or -1
 	trunks      [][]fabric.LinkID // by node: its live links to switches
+	inbound     [][]trunk         // by switch index: the live links from other switches
 	towards     []*distances      // by destination, once computed
 	byAccess    map[string]*distances
 
-	hops []fabric.NextHop // reused by NextHops
+	hops   []fabric.NextHop // reused by NextHops
+	hashes int              // how often a hash has chosen among several next hops
+}
+
+type trunk struct {
+	from   int32 // a switch index
+	metric uint32
 }
 
 // distances serve all the destinations that hang off the same switches.
 type distances struct {
 	metric []float64         // by switch index; +Inf if there is no way
+	width  []float64         // by switch index: the capacity from there to the delivering switches, once computed
 	next   [][]fabric.LinkID // by switch index: its links to closer switches, once computed
 }
 
@@ -49,9 +57,13 @@ func New(topology *fabric.Topology, capacity []fabric.BitRate, settings fabric.S
 			t.switches++
 		}
 	}
+	t.inbound = make([][]trunk, t.switches)
 	for id := range topology.Links {
 		if link := &topology.Links[id]; capacity[id] > 0 && t.switchIndex[link.To] >= 0 {
 			t.trunks[link.From] = append(t.trunks[link.From], fabric.LinkID(id))
+			if from, to := t.switchIndex[link.From], t.switchIndex[link.To]; from >= 0 {
+				t.inbound[to] = append(t.inbound[to], trunk{from, link.Metric})
+			}
 		}
 	}
 	return t
@@ -161,16 +173,14 @@ func (t *Table) dijkstra(starts map[fabric.NodeID]float64) *distances {
 	var queue pqueue.Queue
 	for node, metric := range starts {
 		d.metric[t.switchIndex[node]] = metric
-		queue.Set(int32(node), metric)
+		queue.Set(t.switchIndex[node], metric)
 	}
 	for queue.Len() > 0 {
-		node, metric := queue.Pop()
-		for _, out := range t.topology.Nodes[node].Out {
-			in := &t.topology.Links[out.Reverse()]
-			index, total := t.switchIndex[in.From], metric+float64(in.Metric)
-			if index >= 0 && total < d.metric[index] && t.capacity[out.Reverse()] > 0 {
-				d.metric[index] = total
-				queue.Set(int32(in.From), total)
+		index, metric := queue.Pop()
+		for _, in := range t.inbound[index] {
+			if total := metric + float64(in.metric); total < d.metric[in.from] {
+				d.metric[in.from] = total
+				queue.Set(in.from, total)
 			}
 		}
 	}
@@ -189,7 +199,37 @@ func (t *Table) NextHops(at, dst fabric.NodeID) []fabric.NextHop {
 	for _, link := range t.Shortest(at, dst) {
 		t.hops = append(t.hops, fabric.NextHop{Link: link, Weight: 1})
 	}
+	if t.topology.Balancing.Weighted && len(t.hops) > 1 {
+		const resolution = 1 << 16
+		total := 0.0
+		for _, hop := range t.hops {
+			total += t.widthOver(hop.Link, dst)
+		}
+		for i, hop := range t.hops {
+			t.hops[i].Weight = uint32(max(math.Round(resolution*t.widthOver(hop.Link, dst)/total), 1))
+		}
+	}
 	return t.hops
+}
+
+// widthOver is the capacity towards dst that lies behind a link, as BGP's link bandwidth adds it up.
+// The last hop is left out, since it is the same by every way.
+func (t *Table) widthOver(link fabric.LinkID, dst fabric.NodeID) float64 {
+	next, capacity := t.topology.Links[link].To, float64(t.capacity[link])
+	if next == dst || t.feeds(next, dst) {
+		return capacity
+	}
+	d := t.distancesTo(dst)
+	if d.width == nil {
+		d.width = make([]float64, t.switches)
+	}
+	width := &d.width[t.switchIndex[next]]
+	if *width == 0 {
+		for _, onward := range t.Shortest(next, dst) {
+			*width += t.widthOver(onward, dst)
+		}
+	}
+	return min(capacity, *width)
 }
 
 // carries reports whether a packet for dst survives the link.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/input"
@@ -27,6 +26,13 @@ func (shape hostShape) add(topology *fabric.Topology, name string, nics int) (*f
 	return &topology.Hosts[id], nil
 }
 
+// A graphSpec lists elements one by one.
+type graphSpec struct {
+	Hosts    []hostSpec   `yaml:"hosts,omitempty"`
+	Switches []switchSpec `yaml:"switches,omitempty"`
+	Links    []linkSpec   `yaml:"links,omitempty"`
+}
+
 type hostSpec struct {
 	Place     input.Place `yaml:"-"`
 	Name      string      `yaml:"name"`
@@ -42,6 +48,7 @@ type switchSpec struct {
 	Place  input.Place `yaml:"-"`
 	Name   string      `yaml:"name"`
 	Prefix prefix      `yaml:"prefix,omitempty"`
+	Like   name        `yaml:"like,omitempty"` // a switch whose cables to other switches this one copies
 }
 
 func (switchSpec) ShorthandKey() string { return "name" }
@@ -50,6 +57,7 @@ type linkSpec struct {
 	Place      input.Place         `yaml:"-"`
 	A          yamlfile.At[string] `yaml:"a"`
 	B          yamlfile.At[string] `yaml:"b"`
+	Count      yamlfile.At[int]    `yaml:"count,omitempty"`
 	Rate       fabric.BitRate      `yaml:"rate"`
 	Delay      *fabric.Seconds     `yaml:"delay,omitempty"`
 	Metric     int                 `yaml:"metric,omitempty"`
@@ -91,17 +99,16 @@ func delayOf(given *fabric.Seconds) fabric.Seconds {
 	return *given
 }
 
-func (spec *TopologySpec) explicit() (*fabric.Topology, error) {
-	topology := &fabric.Topology{}
-	var places []input.Place // by node
+func (spec *graphSpec) addTo(topology *fabric.Topology) error {
+	places := make([]input.Place, len(topology.Nodes)) // by node
 	for _, h := range spec.Hosts {
 		host, err := h.add(topology, h.Name, h.NICs.Or(1))
 		if err != nil {
-			return nil, h.Place.Wrap(err)
+			return h.Place.Wrap(err)
 		}
 		prefixes := h.prefixes()
 		if len(prefixes) > 0 && len(prefixes) != len(host.NICs) {
-			return nil, h.Place.Errorf("host %q has %d prefixes for %d NICs; give one for each", h.Name, len(prefixes), len(host.NICs))
+			return h.Place.Errorf("host %q has %d prefixes for %d NICs; give one for each", h.Name, len(prefixes), len(host.NICs))
 		}
 		for i, nic := range host.NICs {
 			if places = append(places, h.Place); len(prefixes) > 0 {
@@ -112,18 +119,38 @@ func (spec *TopologySpec) explicit() (*fabric.Topology, error) {
 	for _, s := range spec.Switches {
 		id, err := topology.AddSwitch(s.Name)
 		if err != nil {
-			return nil, s.Place.Wrap(err)
+			return s.Place.Wrap(err)
 		}
 		topology.Nodes[id].Prefix, places = cmp.Or(s.Prefix.Prefix, topology.Nodes[id].Prefix), append(places, s.Place)
+		if err := s.copyCables(topology, id); err != nil {
+			return err
+		}
 	}
 	owners := map[netip.Addr]string{}
 	for id, node := range topology.Nodes {
 		if owner, taken := owners[node.Prefix.Addr()]; taken {
-			return nil, places[id].Errorf("%q and %q both begin at %s; give each its own prefix", owner, node.Name, node.Prefix.Addr())
+			return places[id].Errorf("%q and %q both begin at %s; give each its own prefix", owner, node.Name, node.Prefix.Addr())
 		}
 		owners[node.Prefix.Addr()] = node.Name
 	}
-	return topology, spec.connect(topology)
+	return spec.connect(topology)
+}
+
+func (s *switchSpec) copyCables(topology *fabric.Topology, id fabric.NodeID) error {
+	if !s.Like.Given() {
+		return nil
+	}
+	original, err := Switch(topology, s.Like)
+	if err != nil {
+		return err
+	}
+	for _, link := range topology.Nodes[original].Out {
+		out, back := topology.Links[link], topology.Links[link.Reverse()]
+		if topology.Nodes[out.To].IsSwitch() && err == nil {
+			_, err = topology.Connect(fabric.Link{From: id, To: out.To, Rate: out.Rate, Delay: out.Delay, Metric: out.Metric}, fabric.Link{Rate: back.Rate, Metric: back.Metric})
+		}
+	}
+	return s.Place.Wrap(err)
 }
 
 func (h *hostSpec) prefixes() []prefix {
@@ -133,7 +160,7 @@ func (h *hostSpec) prefixes() []prefix {
 	return h.Prefixes
 }
 
-func (spec *TopologySpec) connect(topology *fabric.Topology) error {
+func (spec *graphSpec) connect(topology *fabric.Topology) error {
 	type nextHop struct {
 		at      fabric.NodeID
 		address netip.Addr
@@ -150,13 +177,19 @@ func (spec *TopologySpec) connect(topology *fabric.Topology) error {
 				return err
 			}
 		}
-		id, err := topology.Connect(
-			fabric.Link{From: ends[0], To: ends[1], Port: l.APort, Address: l.AAddress.Addr, Rate: l.Rate, Delay: delayOf(l.Delay), Metric: uint32(l.Metric)},
-			fabric.Link{Port: l.BPort, Address: l.BAddress.Addr, Rate: l.RateBack, Metric: uint32(l.MetricBack)})
-		if err != nil {
-			return l.Place.Wrap(err)
+		if l.Count.Or(1) == 0 {
+			return l.Count.Place.Errorf("count is 0; give the number of parallel cables, or remove the link")
 		}
-		for _, link := range topology.Links[id:] {
+		first := len(topology.Links)
+		for range l.Count.Or(1) {
+			_, err := topology.Connect(
+				fabric.Link{From: ends[0], To: ends[1], Port: l.APort, Address: l.AAddress.Addr, Rate: l.Rate, Delay: delayOf(l.Delay), Metric: uint32(l.Metric)},
+				fabric.Link{Port: l.BPort, Address: l.BAddress.Addr, Rate: l.RateBack, Metric: uint32(l.MetricBack)})
+			if err != nil {
+				return l.Place.Wrap(err)
+			}
+		}
+		for _, link := range topology.Links[first:] {
 			hop := nextHop{link.To, link.Address}
 			if taken[hop] {
 				return l.Place.Errorf("%q has two neighbours at %s; give each port its own address", topology.Nodes[hop.at].Name, hop.address)
@@ -165,51 +198,4 @@ func (spec *TopologySpec) connect(topology *fabric.Topology) error {
 		}
 	}
 	return nil
-}
-
-// Addressed reports whether the spec states every prefix and address, so that none is generated.
-func (spec *TopologySpec) Addressed() bool {
-	return len(spec.Links) > 0 &&
-		!slices.ContainsFunc(spec.Hosts, func(h hostSpec) bool { return len(h.prefixes()) == 0 }) &&
-		!slices.ContainsFunc(spec.Switches, func(s switchSpec) bool { return s.Prefix.IsZero() }) &&
-		!slices.ContainsFunc(spec.Links, func(l linkSpec) bool { return l.AAddress.IsZero() || l.BAddress.IsZero() })
-}
-
-// Describe returns the explicit spec of a topology, with every port, prefix and address.
-func Describe(topology *fabric.Topology) *TopologySpec {
-	spec := &TopologySpec{}
-	for _, host := range topology.Hosts {
-		h := hostSpec{Name: host.Name, hostShape: hostShape{yamlfile.Of(unless(host.GPUs, 1)), host.GPURate}, NICs: yamlfile.Of(unless(len(host.NICs), 1))}
-		for _, nic := range host.NICs {
-			h.Prefixes = append(h.Prefixes, prefix{topology.Nodes[nic].Prefix})
-		}
-		if len(h.Prefixes) == 1 {
-			h.Prefix, h.Prefixes = h.Prefixes[0], nil
-		}
-		spec.Hosts = append(spec.Hosts, h)
-	}
-	for _, node := range topology.Nodes {
-		if node.IsSwitch() {
-			spec.Switches = append(spec.Switches, switchSpec{Name: node.Name, Prefix: prefix{node.Prefix}})
-		}
-	}
-	for cable := range slices.Chunk(topology.Links, 2) {
-		out, back := cable[0], cable[1]
-		spec.Links = append(spec.Links, linkSpec{
-			A: yamlfile.Of(topology.Nodes[out.From].Name), B: yamlfile.Of(topology.Nodes[out.To].Name),
-			Rate: out.Rate, RateBack: unless(back.Rate, out.Rate), Delay: &out.Delay,
-			Metric: int(unless(out.Metric, 1)), MetricBack: int(unless(back.Metric, out.Metric)),
-			APort: out.Port, BPort: back.Port, AAddress: address{out.Address}, BAddress: address{back.Address},
-		})
-	}
-	return spec
-}
-
-// unless returns zero for a value that equals its default, so that it is left out.
-func unless[T comparable](value, usual T) T {
-	var zero T
-	if value == usual {
-		return zero
-	}
-	return value
 }

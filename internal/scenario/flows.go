@@ -46,6 +46,11 @@ func (s *Scenario) loadFlows(doc *document) error {
 			return err
 		}
 	}
+	if doc.Background != nil {
+		if err := b.draw(doc.Background); err != nil {
+			return err
+		}
+	}
 	s.Flows = b.flows
 	return nil
 }

@@ -1,10 +1,8 @@
 package scenario
 
 import (
-	"encoding/json"
+	"cmp"
 	"slices"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/input"
@@ -21,38 +19,20 @@ type JobList struct {
 	Jobs    []jobSpec        `yaml:"jobs"`
 }
 
-type jobSpec struct {
-	Place   input.Place           `yaml:"-"`
-	Name    string                `yaml:"name"`
-	Hosts   []yamlfile.At[string] `yaml:"hosts,omitempty"`
-	Workers int                   `yaml:"workers,omitempty"`
-	Steps   []stepSpec            `yaml:"steps"`
-}
-
 // ParseJobs reads a job list that came from the named source.
-func ParseJobs(source string, text []byte, topology *fabric.Topology) ([]fabric.Job, error) {
-	var list JobList
+func ParseJobs(source string, text []byte, topology *fabric.Topology) (list JobList, jobs []fabric.Job, err error) {
 	if err := yamlfile.Decode(source, text, &list); err != nil {
-		return nil, err
+		return list, nil, err
 	}
 	if err := yamlfile.CheckVersion(list.Version, input.Place{File: source, Line: 1}, "job list"); err != nil {
-		return nil, err
+		return list, nil, err
 	}
-	return list.build(topology)
+	jobs, err = list.build(topology)
+	return list, jobs, err
 }
 
 // MarshalJSON writes the list in the form that ParseJobs reads.
-func (l JobList) MarshalJSON() ([]byte, error) {
-	text, err := yaml.Marshal(l)
-	if err != nil {
-		return nil, err
-	}
-	var tree any
-	if err := yaml.Unmarshal(text, &tree); err != nil {
-		return nil, err
-	}
-	return json.Marshal(tree)
-}
+func (l JobList) MarshalJSON() ([]byte, error) { return yamlfile.EncodeJSON(l) }
 
 // build makes the jobs, and fills in the hosts of those that give only a number of workers.
 func (l JobList) build(topology *fabric.Topology) ([]fabric.Job, error) {
@@ -84,31 +64,51 @@ func (l JobList) build(topology *fabric.Topology) ([]fabric.Job, error) {
 func (l JobList) place(topology *fabric.Topology) error {
 	used := make([]int, len(topology.Hosts))
 	for i := range l.Jobs {
-		for _, name := range slices.Concat(l.Jobs[i].Hosts, l.Jobs[i].servers()) {
-			host, err := findHost(topology, name)
+		spec := &l.Jobs[i]
+		for n, given := range slices.Concat(spec.Hosts, spec.servers()) {
+			host, err := findHost(topology, given)
 			if err != nil {
 				return err
 			}
-			used[host]++
+			if used[host]++; n < len(spec.Hosts) {
+				used[host] += spec.gpusEach() - 1
+			}
 		}
 	}
-	host := 0
+	firstFree := 0
 	for i := range l.Jobs {
-		spec := &l.Jobs[i]
-		if (len(spec.Hosts) == 0) == (spec.Workers == 0) && (spec.Workers == 0 || spec.Workers != len(spec.Hosts)) {
-			return spec.Place.Errorf("job %q needs either `hosts`, in rank order, or a number of `workers`; give one of them", spec.Name)
+		for firstFree < len(used) && used[firstFree] >= topology.Hosts[firstFree].GPUs {
+			firstFree++
 		}
-		for len(spec.Hosts) < spec.Workers {
-			if host == len(used) {
-				return spec.Place.Errorf("job %q needs %d GPUs but only %d are free; add hosts or give it fewer workers", spec.Name, spec.Workers, len(spec.Hosts))
-			}
-			if used[host] >= topology.Hosts[host].GPUs {
-				host++
-				continue
-			}
-			used[host]++
-			spec.Hosts = append(spec.Hosts, yamlfile.At[string]{Value: topology.Hosts[host].Name, Place: spec.Place})
+		if err := l.Jobs[i].place(topology, used, firstFree); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// place adds hosts until the job has its number of workers.
+func (spec *jobSpec) place(topology *fabric.Topology, used []int, host int) error {
+	each, workers := spec.gpusEach(), spec.Workers
+	if len(spec.Hosts) == 0 {
+		workers = cmp.Or(workers, spec.impliedWorkers())
+	}
+	switch {
+	case workers == 0 && len(spec.Hosts) == 0:
+		return spec.Place.Errorf("job %q has no GPUs; give its `hosts`, in rank order, or a number of `workers`", spec.Name)
+	case workers%each != 0 || workers > 0 && workers < len(spec.Hosts)*each:
+		return spec.Place.Errorf("job %q has %d workers, which does not fit %d hosts with gpus_per_host %d; make them agree", spec.Name, workers, len(spec.Hosts), each)
+	}
+	for len(spec.Hosts)*each < workers {
+		if host == len(used) {
+			return spec.Place.Errorf("job %q needs %d GPUs but only %d are free; add hosts or give it fewer workers", spec.Name, workers, len(spec.Hosts)*each)
+		}
+		if used[host]+each > topology.Hosts[host].GPUs {
+			host++
+			continue
+		}
+		used[host] += each
+		spec.Hosts = append(spec.Hosts, name{Value: topology.Hosts[host].Name, Place: spec.Place})
 	}
 	return nil
 }

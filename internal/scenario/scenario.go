@@ -15,6 +15,12 @@ type Scenario struct {
 	Place    input.Place
 	Name     string
 	Topology *fabric.Topology
+	Files    []string // all that were read for it
+
+	Capacity []fabric.BitRate
+	Settings fabric.Settings
+	// StatePlace is where the scenario first says that the fabric is not intact or not under plain ECMP, if it does.
+	StatePlace input.Place
 
 	Jobs    []fabric.Job
 	JobList JobList // the same jobs, placed, as a scheduler would publish them
@@ -38,19 +44,22 @@ type Event struct {
 }
 
 type document struct {
-	Place       input.Place                 `yaml:"-"`
-	Version     yamlfile.At[int]            `yaml:"version"`
-	Name        string                      `yaml:"name"`
-	Description string                      `yaml:"description"`
-	Topology    *TopologySpec               `yaml:"topology"`
-	Jobs        []jobSpec                   `yaml:"jobs"`
-	Flows       []flowSpec                  `yaml:"flows"`
-	FlowsFile   yamlfile.At[string]         `yaml:"flows_file"`
-	RoCE        *roceSpec                   `yaml:"roce"`
-	DemandsFile yamlfile.At[string]         `yaml:"demands_file"`
-	FirstRow    yamlfile.At[int]            `yaml:"demands_first_row"`
-	RowLength   yamlfile.At[fabric.Seconds] `yaml:"demands_interval"`
-	Events      []eventSpec                 `yaml:"events"`
+	Place       input.Place      `yaml:"-"`
+	Version     yamlfile.At[int] `yaml:"version"`
+	Name        string           `yaml:"name,omitempty"`
+	Description string           `yaml:"description,omitempty"`
+	Topology    *TopologySpec    `yaml:"topology"`
+	Jobs        []jobSpec        `yaml:"jobs,omitempty"`
+	Flows       []flowSpec       `yaml:"flows,omitempty"`
+	FlowsFile   name             `yaml:"flows_file,omitempty"`
+	Background  *backgroundSpec  `yaml:"background,omitempty"`
+	RoCE        *roceSpec        `yaml:"roce,omitempty"`
+	Demands     []demandSpec     `yaml:"demands,omitempty"`
+	DemandsFile name             `yaml:"demands_file,omitempty"`
+	FirstRow    yamlfile.At[int] `yaml:"demands_first_row,omitempty"`
+	RowLength   duration         `yaml:"demands_interval,omitempty"`
+	stateSpec   `yaml:",inline"`
+	Events      []eventSpec `yaml:"events,omitempty"`
 }
 
 type eventSpec struct {
@@ -69,10 +78,10 @@ func Load(path string) (*Scenario, error) {
 	return Parse(path, text)
 }
 
-// Parse reads a scenario as though it were the file at path.
-func Parse(path string, text []byte) (*Scenario, error) {
+// Parse reads a scenario as though it were the file at path, after making the edits.
+func Parse(path string, text []byte, edits ...yamlfile.Edit) (*Scenario, error) {
 	doc := document{Place: input.Place{File: path, Line: 1}}
-	if err := yamlfile.Decode(path, text, &doc); err != nil {
+	if err := yamlfile.Decode(path, text, &doc, edits...); err != nil {
 		return nil, err
 	}
 	if err := yamlfile.CheckVersion(doc.Version, doc.Place, "scenario"); err != nil {
@@ -83,6 +92,18 @@ func Parse(path string, text []byte) (*Scenario, error) {
 		return nil, err
 	}
 	s := &Scenario{Place: doc.Place, Name: doc.Name, Topology: topology, JobList: JobList{Version: yamlfile.Of(1), Jobs: doc.Jobs}}
+	s.Files, s.StatePlace = []string{path}, doc.place()
+	for _, file := range []name{doc.Topology.File, doc.FlowsFile, doc.DemandsFile} {
+		if file.Given() {
+			s.Files = append(s.Files, file.Place.Resolve(file.Value))
+		}
+	}
+	if s.Capacity, err = doc.capacity(topology); err != nil {
+		return nil, err
+	}
+	if s.Settings, err = doc.settings(topology); err != nil {
+		return nil, err
+	}
 	if s.Jobs, err = s.JobList.build(topology); err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func TestFaultsAreNamedWithTheirLineAndRemedy(t *testing.T) {
 		{"leaves: 2", "leaves: 2000000000", "s.yaml:3: the fabric has more than"},
 		{"100Gbps", "100", "s.yaml:3: host_rate: rate \"100\" has no unit"},
 		{"h5]", "h55]", `s.yaml:6: there is no host "h55" in the topology; did you mean "h5"?`},
-		{"h5]", "h1]", `s.yaml:6: job "vgg" names host "h1" 2 times`},
+		{"h5]", "h1]", `s.yaml:6: job "vgg" takes 2 GPUs of host "h1"`},
 		{"[h1, h5]", "h1", "s.yaml:6: hosts takes a list"},
 		{"285.2ms", "285.2MB", `s.yaml:8: compute: "MB" is not a unit of time`},
 		{"528MB", "528Mb", `s.yaml:9: size: "Mb" is not a unit of size`},
@@ -84,7 +84,7 @@ func TestAJobListAndATopologySurviveBeingWritten(t *testing.T) {
 		t.Errorf("the unplaced job and its server are on %s, want h3, h4, h6 and h2", got)
 	}
 	list, _ := s.JobList.MarshalJSON()
-	if jobs, err := scenario.ParseJobs("list", list, s.Topology); err != nil || !reflect.DeepEqual(jobs, s.Jobs) {
+	if _, jobs, err := scenario.ParseJobs("list", list, s.Topology); err != nil || !reflect.DeepEqual(jobs, s.Jobs) {
 		t.Errorf("%s reads back as %v, %v", list, jobs, err)
 	}
 

@@ -2,11 +2,11 @@ package scenario
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/input"
-	"github.com/autopilot/autopilot/internal/routing"
-	"github.com/autopilot/autopilot/internal/workload"
+	"github.com/autopilot/autopilot/internal/training"
 	"github.com/autopilot/autopilot/internal/yamlfile"
 )
 
@@ -14,68 +14,83 @@ type stepSpec struct {
 	Place           input.Place          `yaml:"-"`
 	Compute         *fabric.Seconds      `yaml:"compute,omitempty"`
 	AllReduce       *allReduceSpec       `yaml:"allreduce,omitempty"`
+	AllGather       *sizeSpec            `yaml:"all_gather,omitempty"`
+	ReduceScatter   *sizeSpec            `yaml:"reduce_scatter,omitempty"`
+	AllToAll        *sizeSpec            `yaml:"all_to_all,omitempty"`
 	ParameterServer *parameterServerSpec `yaml:"parameter_server,omitempty"`
+	Overlap         bool                 `yaml:"overlap,omitempty"`
 }
 
+type sizeSpec struct {
+	Size fabric.Bytes `yaml:"size"`
+}
+
+func (sizeSpec) ShorthandKey() string { return "size" }
+
 type allReduceSpec struct {
-	Size    fabric.Bytes        `yaml:"size"`
-	Pattern yamlfile.At[string] `yaml:"pattern,omitempty"`
+	Size    fabric.Bytes `yaml:"size"`
+	Pattern name         `yaml:"pattern,omitempty"`
 }
 
 func (allReduceSpec) ShorthandKey() string { return "size" }
 
 type parameterServerSpec struct {
-	Size      fabric.Bytes        `yaml:"size"`
-	Server    yamlfile.At[string] `yaml:"server"`
-	Aggregate bool                `yaml:"aggregate,omitempty"`
-	Multicast bool                `yaml:"multicast,omitempty"`
+	Size      fabric.Bytes `yaml:"size"`
+	Server    name         `yaml:"server,omitempty"`
+	Servers   []name       `yaml:"servers,omitempty"`
+	Aggregate bool         `yaml:"aggregate,omitempty"`
+	Multicast bool         `yaml:"multicast,omitempty"`
 }
 
-func (spec *jobSpec) servers() []yamlfile.At[string] {
-	var names []yamlfile.At[string]
-	for _, step := range spec.Steps {
-		if ps := step.ParameterServer; ps != nil && ps.Server.Given() {
-			names = append(names, ps.Server)
-		}
+type name = yamlfile.At[string]
+
+func (spec *parameterServerSpec) servers() []name {
+	if spec.Server.Given() {
+		return append([]name{spec.Server}, spec.Servers...)
 	}
-	return names
+	return spec.Servers
 }
 
-// A jobBuilder turns a job's steps into a chain of operations.
-type jobBuilder struct {
-	topology *fabric.Topology
-	nextGPU  []int // by host, shared between jobs
-	job      fabric.Job
-	workers  []int
+// pairAveraging is written as a pattern, although it is no all-reduce.
+const pairAveraging fabric.Pattern = 255
+
+var patterns = map[string]fabric.Pattern{
+	"ring": fabric.Ring, "star": fabric.Star, "tree": fabric.Tree, "binary_tree_star": fabric.BinaryTreeStar,
+	"clique": fabric.Clique, "halving_doubling": fabric.HalvingDoubling, "pair_averaging": pairAveraging,
 }
 
-func (b *jobBuilder) build(spec *jobSpec, table *routing.Table) error {
-	taken := map[fabric.HostID]int{}
-	for rank, name := range spec.Hosts {
-		host, err := findHost(b.topology, name)
-		if err != nil {
-			return err
-		}
-		gpus := b.topology.Hosts[host].GPUs
-		if taken[host]++; taken[host] > gpus {
-			return name.Place.Errorf("job %q names host %q %d times but it has %d GPUs; name it once for each GPU at most", spec.Name, name.Value, taken[host], gpus)
-		}
-		// Once a host's GPUs are all taken, further jobs share them.
-		b.job.Ranks = append(b.job.Ranks, fabric.Rank{Host: host, GPU: int32(b.nextGPU[host] % gpus)})
-		b.nextGPU[host]++
-		b.workers = append(b.workers, rank)
+func findPattern(given name, usual fabric.Pattern) (fabric.Pattern, error) {
+	if !given.Given() {
+		return usual, nil
 	}
-	for i, step := range spec.Steps {
+	pattern, others := training.Find(patterns, given.Value)
+	return pattern, unknownChoice(given, "pattern", others)
+}
+
+// unknownChoice reports a name that is none of the others, if there are others.
+func unknownChoice(given name, kind string, others []string) error {
+	if others == nil {
+		return nil
+	}
+	return given.Place.Errorf("there is no %s %.40q; did you mean %q? The choices are %s", kind, given.Value, input.Nearest(given.Value, others), strings.Join(others, ", "))
+}
+
+// chain turns steps into operations. Each waits for all before it, but one that overlaps starts together with the previous one.
+func (b *jobBuilder) chain(steps []stepSpec) ([]fabric.Op, error) {
+	var ops []fabric.Op
+	var waitsFor, running []int
+	for i, step := range steps {
 		op, err := b.op(step)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if i > 0 {
-			op.After = []int{i - 1}
+		if !step.Overlap {
+			waitsFor, running = running, nil
 		}
-		b.job.Ops = append(b.job.Ops, op)
+		op.After, running = waitsFor, append(running, i)
+		ops = append(ops, op)
 	}
-	return b.check(spec, table)
+	return ops, nil
 }
 
 func (b *jobBuilder) op(step stepSpec) (fabric.Op, error) {
@@ -84,52 +99,52 @@ func (b *jobBuilder) op(step stepSpec) (fabric.Op, error) {
 		ops = append(ops, fabric.Op{Kind: fabric.Compute, Duration: *step.Compute})
 	}
 	if spec := step.AllReduce; spec != nil {
-		if spec.Pattern.Or("ring") != "ring" {
-			return fabric.Op{}, spec.Pattern.Place.Errorf("there is no pattern %.40q; use ring", spec.Pattern.Value)
-		}
-		ops = append(ops, fabric.Op{Kind: fabric.AllReduce, Size: spec.Size, Group: b.workers})
-	}
-	if spec := step.ParameterServer; spec != nil {
-		if !spec.Server.Given() {
-			return fabric.Op{}, step.Place.Errorf("parameter_server has no `server`; name the host that holds the model")
-		}
-		host, err := findHost(b.topology, spec.Server)
+		pattern, err := findPattern(spec.Pattern, fabric.Ring)
 		if err != nil {
 			return fabric.Op{}, err
 		}
-		b.job.Ranks = append(b.job.Ranks, fabric.Rank{Host: host})
-		ops = append(ops, fabric.Op{
-			Kind: fabric.ParameterServer, Size: spec.Size, Group: b.workers, Servers: []int{len(b.job.Ranks) - 1},
-			Aggregate: spec.Aggregate, Multicast: spec.Multicast,
-		})
+		ops = append(ops, fabric.Op{Kind: fabric.AllReduce, Pattern: pattern, Size: spec.Size})
+	}
+	for kind, spec := range map[fabric.OpKind]*sizeSpec{fabric.AllGather: step.AllGather, fabric.ReduceScatter: step.ReduceScatter, fabric.AllToAll: step.AllToAll} {
+		if spec != nil {
+			ops = append(ops, fabric.Op{Kind: kind, Size: spec.Size})
+		}
+	}
+	if spec := step.ParameterServer; spec != nil {
+		servers, err := b.addServers(spec.servers())
+		if err == nil && len(servers) == 0 {
+			err = step.Place.Errorf("parameter_server has no `server`; name the host that holds the model, or several `servers` to shard it")
+		}
+		if err != nil {
+			return fabric.Op{}, err
+		}
+		ops = append(ops, fabric.Op{Kind: fabric.ParameterServer, Size: spec.Size, Peers: servers, Aggregate: spec.Aggregate, Multicast: spec.Multicast})
 	}
 	if len(ops) != 1 {
-		return fabric.Op{}, step.Place.Errorf("a step has %d operations; give each of compute, allreduce and parameter_server its own dash and a value", len(ops))
+		return fabric.Op{}, step.Place.Errorf("a step has %d operations; give each compute and each collective its own dash and a value", len(ops))
 	}
-	if ops[0].Kind != fabric.Compute && ops[0].Size == 0 {
+	if ops[0].Group = b.workers; ops[0].Kind != fabric.Compute && ops[0].Size == 0 {
 		return fabric.Op{}, step.Place.Errorf("the step has no `size`; give one such as 528MB")
 	}
 	return ops[0], nil
 }
 
-// check refuses a job that could never finish an iteration, or would finish it in no time.
-func (b *jobBuilder) check(spec *jobSpec, table *routing.Table) error {
-	if len(spec.Steps) == 0 {
-		return spec.Place.Errorf("job %q has no `steps`; give one iteration, such as [{compute: 100ms}, {allreduce: {size: 528MB}}]", spec.Name)
+// foldPairAveraging makes one operation of a job that averages in pairs, since its ranks never wait for one another.
+// Any other communication is left beside it, for the job's check to refuse.
+func foldPairAveraging(ops []fabric.Op, workers []int) []fabric.Op {
+	if !slices.ContainsFunc(ops, func(op fabric.Op) bool { return op.Pattern == pairAveraging }) {
+		return ops
 	}
-	if err := b.job.Check(b.topology); err != nil {
-		return spec.Place.Wrap(err)
-	}
-	program := workload.Compile(&b.job)
-	streams := program.Streams(b.topology)
-	for _, stream := range streams {
-		if !table.Reachable(stream.Src, stream.Dst) {
-			return spec.Place.Errorf("job %q sends from %q to %q, which is unreachable from there; add links that join them through switches",
-				spec.Name, b.topology.Nodes[stream.Src].Name, b.topology.Nodes[stream.Dst].Name)
+	folded := []fabric.Op{{Kind: fabric.PairAverage, Group: workers}}
+	for _, op := range ops {
+		switch {
+		case op.Pattern == pairAveraging:
+			folded[0].Size += op.Size
+		case op.Kind != fabric.Compute:
+			folded = append(folded, op)
+		case op.Group[0] == 0: // the first rank's compute stands for every rank's
+			folded[0].Duration += op.Duration
 		}
 	}
-	if len(streams) == 0 && !slices.ContainsFunc(program.Tasks, func(t workload.Task) bool { return t.Delay > 0 }) {
-		return spec.Place.Errorf("job %q neither computes nor uses the fabric; give it a compute step or a second host", spec.Name)
-	}
-	return nil
+	return folded
 }

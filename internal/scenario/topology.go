@@ -11,35 +11,72 @@ import (
 
 // A TopologySpec is the `topology` key of a scenario or a configuration.
 type TopologySpec struct {
-	Place     input.Place         `yaml:"-"`
-	Hosts     []hostSpec          `yaml:"hosts,omitempty"`
-	Switches  []switchSpec        `yaml:"switches,omitempty"`
-	Links     []linkSpec          `yaml:"links,omitempty"`
+	Place     input.Place `yaml:"-"`
+	graphSpec `yaml:",inline"`
 	LeafSpine *leafSpineSpec      `yaml:"leaf_spine,omitempty"`
+	DualPlane *leafSpineSpec      `yaml:"dual_plane,omitempty"`
+	Rails     *railSpec           `yaml:"rail_optimized,omitempty"`
+	FatTree   *fatTreeSpec        `yaml:"fat_tree,omitempty"`
+	Torus     *torusSpec          `yaml:"torus,omitempty"`
+	Ring      *ringSpec           `yaml:"ring,omitempty"`
 	File      yamlfile.At[string] `yaml:"file,omitempty"`
+
+	Add       []graphSpec    `yaml:"add,omitempty"`
+	Balancing *balancingSpec `yaml:"balancing,omitempty"`
 }
+
+type balancingSpec struct {
+	Place      input.Place `yaml:"-"`
+	QueuePairs int         `yaml:"queue_pairs,omitempty"`
+	Spray      bool        `yaml:"spray,omitempty"`
+	Weighted   bool        `yaml:"weighted,omitempty"`
+}
+
+const maxQueuePairs = 128
 
 // Build makes the topology. If the spec is nil, the fault is blamed on the document.
 func (spec *TopologySpec) Build(document input.Place) (*fabric.Topology, error) {
 	if spec == nil {
 		spec = &TopologySpec{Place: document}
 	}
-	var builders []func() (*fabric.Topology, error)
-	if len(spec.Hosts)+len(spec.Switches)+len(spec.Links) > 0 {
-		builders = append(builders, spec.explicit)
+	topology, err := spec.base()
+	for i := 0; i < len(spec.Add) && err == nil; i++ {
+		err = spec.Add[i].addTo(topology)
 	}
-	if spec.LeafSpine != nil {
-		builders = append(builders, spec.LeafSpine.build)
+	if b := spec.Balancing; b != nil && err == nil {
+		if b.QueuePairs > maxQueuePairs || b.Spray && b.QueuePairs > 1 {
+			return nil, b.Place.Errorf("balancing has %d queue pairs; give at most %d, and none with spraying", b.QueuePairs, maxQueuePairs)
+		}
+		topology.Balancing = fabric.Balancing{QueuePairs: b.QueuePairs, Spray: b.Spray, Weighted: b.Weighted}
 	}
-	if spec.File.Given() {
-		builders = append(builders, func() (*fabric.Topology, error) {
-			return topofile.Read(spec.File.Place.Resolve(spec.File.Value), spec.File.Place)
-		})
+	return topology, err
+}
+
+func (spec *TopologySpec) base() (*fabric.Topology, error) {
+	var given []func(*generator) error
+	offer := func(isGiven bool, build func(*generator) error) {
+		if isGiven {
+			given = append(given, build)
+		}
 	}
-	if len(builders) != 1 {
-		return nil, spec.Place.Errorf("`topology` has %d descriptions; give exactly one: hosts, switches and links; leaf_spine; or file", len(builders))
+	offer(len(spec.Hosts)+len(spec.Switches)+len(spec.Links) > 0, func(g *generator) error { return spec.addTo(g.topology) })
+	offer(spec.LeafSpine != nil, func(g *generator) error { return spec.LeafSpine.build(g, []string{""}) })
+	offer(spec.DualPlane != nil, func(g *generator) error { return spec.DualPlane.build(g, []string{"a", "b"}) })
+	offer(spec.Rails != nil, spec.Rails.build)
+	offer(spec.FatTree != nil, spec.FatTree.build)
+	offer(spec.Torus != nil, spec.Torus.build)
+	offer(spec.Ring != nil, spec.Ring.build)
+	offer(spec.File.Given(), func(g *generator) (err error) {
+		g.topology, err = topofile.Read(spec.File.Place.Resolve(spec.File.Value), spec.File.Place)
+		return err
+	})
+	if len(given) != 1 {
+		return nil, spec.Place.Errorf("`topology` has %d descriptions; give exactly one: hosts, switches and links; "+
+			"leaf_spine, dual_plane, rail_optimized, fat_tree, torus or ring; or file. More elements go under `add`", len(given))
 	}
-	return builders[0]()
+	g := &generator{topology: &fabric.Topology{}}
+	err := given[0](g)
+	return g.topology, err
 }
 
 // unknownName reports a name that is not among the known ones.

@@ -24,9 +24,10 @@ const (
 )
 
 type decoder struct {
-	file   string
-	budget int
-	fields map[reflect.Type]*fields
+	file    string
+	budget  int
+	fields  map[reflect.Type]*fields
+	origins map[*yaml.Node]string // of the nodes that edits made
 }
 
 // fields are the keys of a struct type.
@@ -52,6 +53,9 @@ func (d *decoder) fieldsOf(t reflect.Type) *fields {
 }
 
 func (d *decoder) placeOf(node *yaml.Node) input.Place {
+	if origin, edited := d.origins[node]; edited {
+		return input.Flag(origin)
+	}
 	return input.Place{File: d.file, Line: node.Line}
 }
 

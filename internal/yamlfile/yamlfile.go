@@ -7,6 +7,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"reflect"
@@ -25,7 +26,7 @@ type At[T any] struct {
 }
 
 // Given reports whether the document had the value at all.
-func (a At[T]) Given() bool { return a.Place.Line > 0 }
+func (a At[T]) Given() bool { return a.Place != input.Place{} }
 
 // Or is the value if it was given, and otherwise the fallback.
 func (a At[T]) Or(fallback T) T {
@@ -52,17 +53,8 @@ func Of[T any](value T) At[T] { return At[T]{Value: value} }
 // Shorthand is implemented by a struct that may also be written as the value of just one of its keys.
 type Shorthand interface{ ShorthandKey() string }
 
-// Load reads and decodes a file.
-func Load[T any](path string, into *T) error {
-	text, err := input.Read(path, input.Place{}, input.MaxDocumentBytes)
-	if err != nil {
-		return err
-	}
-	return Decode(path, text, into)
-}
-
-// Decode decodes text, which errors call by the given name.
-func Decode[T any](name string, text []byte, into *T) error {
+// Decode decodes text, which errors call by the given name, after making the edits.
+func Decode[T any](name string, text []byte, into *T, edits ...Edit) error {
 	var document, second yaml.Node
 	parser := yaml.NewDecoder(bytes.NewReader(text))
 	if err := parser.Decode(&document); errors.Is(err, io.EOF) {
@@ -75,7 +67,12 @@ func Decode[T any](name string, text []byte, into *T) error {
 	} else if err != nil && !errors.Is(err, io.EOF) {
 		return syntaxError(name, err)
 	}
-	d := decoder{file: name, budget: maxValues, fields: map[reflect.Type]*fields{}}
+	d := decoder{file: name, budget: maxValues, fields: map[reflect.Type]*fields{}, origins: map[*yaml.Node]string{}}
+	for _, edit := range edits {
+		if err := d.apply(edit, document.Content[0]); err != nil {
+			return err
+		}
+	}
 	return d.decode(document.Content[0], reflect.ValueOf(into).Elem(), "the file")
 }
 
@@ -112,6 +109,19 @@ func Encode[T any](document T) ([]byte, error) {
 	encoder.SetIndent(2)
 	err := errors.Join(encoder.Encode(&root), encoder.Close())
 	return text.Bytes(), err
+}
+
+// EncodeJSON writes a document as JSON, by its `yaml` tags.
+func EncodeJSON[T any](document T) ([]byte, error) {
+	var root yaml.Node
+	if err := root.Encode(document); err != nil {
+		return nil, err
+	}
+	var tree any
+	if err := root.Decode(&tree); err != nil {
+		return nil, err
+	}
+	return json.Marshal(tree)
 }
 
 func compact(node *yaml.Node) {

@@ -69,8 +69,8 @@ func (p *pinning) plan(s policy.Situation) (policy.Proposal, error) {
 }
 
 func totalSlowdown(c twin.Case, change fabric.Change, seed uint64) (float64, error) {
-	c.Settings, c.Demands = c.Settings.With(change), fabric.Demands{}
-	forecast, err := twin.Predict(c, twin.Options{Seed: seed, Hashes: 2, UnknownPhases: true})
+	c.Settings, c.Flows = c.Settings.With(change), nil
+	forecast, err := twin.Predict(c, twin.Options{Seed: seed, Runs: 2, UnknownPhases: true})
 	total := 0.0
 	for _, job := range forecast.Jobs {
 		if !job.CutOff {

@@ -31,7 +31,7 @@ func pin(t *testing.T, s *policy.Situation) (edits int, worst float64) {
 		t.Fatal(err)
 	}
 	s.Case.Settings = s.Case.Settings.With(proposal.Change)
-	forecast, err := twin.Predict(s.Case, twin.Options{Hashes: 2})
+	forecast, err := twin.Predict(s.Case, twin.Options{Runs: 2})
 	if err != nil {
 		t.Fatal(err)
 	}

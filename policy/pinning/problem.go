@@ -39,7 +39,7 @@ func newProblem(s policy.Situation) *problem {
 	p.table = routing.New(p.topology, p.capacity, p.present)
 	sources := make([][]source, len(p.topology.Nodes))
 	for i := range s.Case.Jobs {
-		streams := workload.Compile(&s.Case.Jobs[i]).Streams(p.topology)
+		streams := workload.Compile(p.topology, &s.Case.Jobs[i]).Streams(p.topology)
 		if slices.ContainsFunc(streams, func(stream workload.Stream) bool { return !p.table.Reachable(stream.Src, stream.Dst) }) {
 			continue // a job that is cut off sends nothing
 		}

@@ -5,10 +5,10 @@ package flow
 
 import (
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/engine"
 	"github.com/autopilot/autopilot/internal/engine/maxmin"
 	"github.com/autopilot/autopilot/internal/pqueue"
 	"github.com/autopilot/autopilot/internal/routing"
-	"github.com/autopilot/autopilot/internal/workload"
 )
 
 // together is the relative gap within which transfers end as one event, so that rounding does not split a tie.
@@ -23,22 +23,23 @@ const (
 	draining       // sent, and waiting out the path's delay
 )
 
-type transfer struct {
-	*workload.Transfer
-	jobHash uint64
-	route   route
-
-	phase    phase
-	launched float64 // bytes that were left when it took its route
-	left     float64 // bytes, as of since
-	rate     float64 // bytes per second
-	since    float64
+// A run is a transfer that is under way.
+type run struct {
+	transfer, tag int32
+	phase         phase
+	launched      float64 // bytes that were left when it took its route
+	left          float64 // bytes, as of since
+	rate          float64 // bytes per second
+	since         float64
+	start         float64
 }
 
 // Options vary how a network forwards.
 type Options struct {
 	// HashSeed stands for the switches' hash functions.
 	HashSeed uint64
+	// Packet, unless it is zero, adds headers to every transfer.
+	Packet fabric.Packet
 	// Uncontended gives every leg the links between switches to itself.
 	Uncontended bool
 }
@@ -46,11 +47,12 @@ type Options struct {
 // A Network implements engine.Network.
 type Network struct {
 	router
-	now       float64
-	transfers []transfer
-	ends      pqueue.Queue
-	finished  []int32
-	carried   []float64 // by link: bytes, but for the progress of transfers that are sending
+	now      float64
+	runs     engine.Slots[run]
+	ends     pqueue.Queue
+	finished []int32
+	carried  []float64 // by link: bytes, but for the progress of runs that are sending
+	effort   Effort
 }
 
 // New returns an idle network that forwards by the table.
@@ -58,35 +60,23 @@ func New(table *routing.Table, options Options) *Network {
 	return &Network{router: newRouter(table, options), carried: make([]float64, len(table.Capacity()))}
 }
 
-// Register implements engine.Network.
-func (n *Network) Register(program *workload.Program) {
-	hash := n.options.HashSeed
-	for _, b := range []byte(program.Name) {
-		hash = routing.Mix(hash, uint64(b))
-	}
-	for i := range program.Transfers {
-		n.transfers = append(n.transfers, transfer{Transfer: &program.Transfers[i], jobHash: hash})
-	}
-}
-
 // Start implements engine.Network.
-func (n *Network) Start(id int32) {
-	n.transfers[id].left = n.transfers[id].Bytes
-	n.launch(id)
+func (n *Network) Start(transfer, tag int32) {
+	n.launch(n.runs.Take(run{transfer: transfer, tag: tag, start: n.now, left: n.options.Packet.WireBytes(n.Transfers[transfer].Bytes)}))
 }
 
-// launch sends what is left of a transfer along its present route.
+// launch sends what is left of a run along its present route.
 func (n *Network) launch(id int32) {
-	t := &n.transfers[id]
-	t.launched, t.rate, t.since = t.left, 0, n.now
-	switch route := n.routeOf(t); {
+	r := &n.runs.Items[id]
+	r.launched, r.rate, r.since = r.left, 0, n.now
+	switch route := n.routeOf(r.transfer); {
 	case route.dropped > 0:
-		t.phase = stalled
+		r.phase = stalled
 	case len(route.uses) == 0:
-		t.phase = draining
+		r.phase = draining
 		n.ends.Set(id, n.now)
 	default:
-		t.phase = sending
+		r.phase = sending
 		n.solver.Add(id, route.uses)
 	}
 }
@@ -96,11 +86,11 @@ func (n *Network) Advance(until fabric.Seconds) (fabric.Seconds, []int32) {
 	n.finished = n.finished[:0]
 	for len(n.finished) == 0 {
 		for _, id := range n.solver.Solve() {
-			t := &n.transfers[id]
-			if rate := n.solver.Rate(id); rate != t.rate {
-				t.left -= t.rate * (n.now - t.since)
-				t.rate, t.since = rate, n.now
-				n.ends.Set(id, n.now+max(t.left, 0)/rate)
+			r := &n.runs.Items[id]
+			n.effort.Rates += len(n.routes[r.transfer].uses)
+			if rate := n.solver.Rate(id); rate != r.rate {
+				r.left, r.rate, r.since = n.leftOf(r), rate, n.now
+				n.ends.Set(id, n.now+r.left/rate)
 			}
 		}
 		if n.ends.Len() == 0 || n.ends.MinKey() > float64(until) {
@@ -117,35 +107,35 @@ func (n *Network) Advance(until fabric.Seconds) (fabric.Seconds, []int32) {
 }
 
 func (n *Network) end(id int32) {
-	t := &n.transfers[id]
-	if t.phase == sending {
+	r := &n.runs.Items[id]
+	if r.phase == sending {
+		route := &n.routes[r.transfer]
 		n.solver.Remove(id)
-		credit(n.carried, t.route.uses, t.launched)
-		t.phase = draining
-		if t.route.delay > 0 {
-			n.ends.Set(id, n.now+t.route.delay)
+		credit(n.carried, route.uses, r.launched)
+		n.effort.HopSeconds += float64(route.hops) * (n.now - r.start + route.delay)
+		if r.phase = draining; route.delay > 0 {
+			n.ends.Set(id, n.now+route.delay)
 			return
 		}
 	}
-	t.phase = idle
-	n.finished = append(n.finished, id)
+	n.finished = append(n.finished, r.tag)
+	n.runs.Release(id)
 }
 
 // Reroute moves every transfer, those under way too, onto the paths of a new table.
 func (n *Network) Reroute(table *routing.Table) {
 	var moving []int32
-	for i := range n.transfers {
-		t, id := &n.transfers[i], int32(i)
-		if t.phase == sending {
-			t.left = n.leftOf(t)
-			credit(n.carried, t.route.uses, t.launched-t.left)
+	for i := range n.runs.Items {
+		r, id := &n.runs.Items[i], int32(i)
+		if r.phase == sending {
+			r.left = n.leftOf(r)
+			credit(n.carried, n.routes[r.transfer].uses, r.launched-r.left)
 			n.solver.Remove(id)
 			n.ends.Remove(id)
 		}
-		if t.phase == sending || t.phase == stalled {
+		if r.phase == sending || r.phase == stalled {
 			moving = append(moving, id)
 		}
-		t.route = route{}
 	}
 	n.setTable(table)
 	for _, id := range moving {
@@ -153,14 +143,14 @@ func (n *Network) Reroute(table *routing.Table) {
 	}
 }
 
-func (n *Network) leftOf(t *transfer) float64 { return max(t.left-t.rate*(n.now-t.since), 0) }
+func (n *Network) leftOf(r *run) float64 { return max(r.left-r.rate*(n.now-r.since), 0) }
 
-// Carried returns the bytes that each link has carried so far, in the given slice if it is large enough.
+// Carried implements engine.Network.
 func (n *Network) Carried(bytes []float64) []float64 {
 	bytes = append(bytes[:0], n.carried...)
-	for i := range n.transfers {
-		if t := &n.transfers[i]; t.phase == sending {
-			credit(bytes, t.route.uses, t.launched-n.leftOf(t))
+	for i := range n.runs.Items {
+		if r := &n.runs.Items[i]; r.phase == sending {
+			credit(bytes, n.routes[r.transfer].uses, r.launched-n.leftOf(r))
 		}
 	}
 	return bytes
@@ -174,5 +164,11 @@ func credit(carried []float64, uses []maxmin.Use, bytes float64) {
 	}
 }
 
-// Dropped counts the legs of a registered transfer that the present table does not deliver.
-func (n *Network) Dropped(id int32) int { return int(n.routeOf(&n.transfers[id]).dropped) }
+// Effort measures a simulation by counts, which repeat exactly where a clock does not.
+type Effort struct {
+	Rates      int     // the links of all the rates that were set: what this engine's time goes by
+	HopSeconds float64 // how long flows were under way, times their hops: what a fluid engine's goes by
+}
+
+// Effort is that of the simulation so far.
+func (n *Network) Effort() Effort { return n.effort }

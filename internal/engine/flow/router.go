@@ -2,9 +2,11 @@ package flow
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/engine"
 	"github.com/autopilot/autopilot/internal/engine/maxmin"
 	"github.com/autopilot/autopilot/internal/routing"
 	"github.com/autopilot/autopilot/internal/workload"
@@ -14,91 +16,153 @@ import (
 type route struct {
 	uses    []maxmin.Use
 	delay   float64 // seconds, over all rounds
+	hops    int32   // of all its flows together
 	dropped int32   // legs that do not arrive
 	known   bool
 }
 
 // A router maps transfers onto the solver's links: first the fabric's, under the
-// same numbers, then those inside hosts and the private ones of uncontended legs.
+// same numbers, then those inside hosts and those that stand in for an uncontended fabric.
 type router struct {
+	engine.Catalog
 	solver  maxmin.Solver
 	table   *routing.Table
 	options Options
-	gpuLink map[fabric.Rank]int32 // a GPU's link out; its link in follows
+	routes  []route // by transfer
+
+	gpuLink map[fabric.Rank]int32   // a GPU's link out; its link in follows
+	nicLink map[fabric.NodeID]int32 // likewise for all the ports of an uncontended NIC
 	path    []fabric.LinkID
 	uses    []maxmin.Use
 }
 
 func newRouter(table *routing.Table, options Options) router {
-	r := router{table: table, options: options, gpuLink: map[fabric.Rank]int32{}}
+	r := router{table: table, options: options, gpuLink: map[fabric.Rank]int32{}, nicLink: map[fabric.NodeID]int32{}}
+	r.HashSeed = options.HashSeed
 	for _, rate := range table.Capacity() {
 		r.solver.AddLink(rate.BytesPerSecond())
 	}
 	return r
 }
 
+// Register implements engine.Network.
+func (r *router) Register(program *workload.Program) int32 {
+	r.routes = append(r.routes, make([]route, len(program.Transfers))...)
+	return r.Catalog.Register(program)
+}
+
 func (r *router) setTable(table *routing.Table) {
 	r.table = table
+	clear(r.routes)
 	for link, rate := range table.Capacity() {
 		r.solver.SetCapacity(int32(link), rate.BytesPerSecond())
 	}
 }
 
-func (r *router) routeOf(t *transfer) *route {
-	if t.route.known {
-		return &t.route
+// Footprint says which links a transfer uses and how many of its legs do not arrive.
+// Links past the fabric's own are inside hosts.
+func (r *router) Footprint(transfer int32) (uses []maxmin.Use, dropped int) {
+	route := r.routeOf(transfer)
+	return route.uses, int(route.dropped)
+}
+
+func (r *router) routeOf(id int32) *route {
+	found, t, topology := &r.routes[id], r.Transfers[id], r.table.Topology()
+	if found.known {
+		return found
 	}
-	t.route, r.uses = route{known: true}, r.uses[:0]
-	for _, leg := range t.Legs {
-		delay, delivered := r.addLeg(leg, t.jobHash)
-		t.route.delay = max(t.route.delay, float64(delay)*float64(t.Rounds))
+	found.known, r.uses = true, r.uses[:0]
+	balancing, delay := t.Balancing(topology), fabric.Seconds(0)
+	t.Crossings(topology, func(pair fabric.Pair, key uint64) {
+		delivered := r.cross(t, balancing, pair, key)
 		if !delivered {
-			t.route.dropped++
+			found.dropped++
+		}
+		delay = max(delay, r.pathDelay())
+	})
+	found.hops = int32(len(r.uses))
+	for _, leg := range t.Legs {
+		if leg.Src.Host == leg.Dst.Host && topology.Hosts[leg.Src.Host].GPURate > 0 {
+			r.uses = append(r.uses, maxmin.Use{Link: r.gpuOut(leg.Src), Weight: 1}, maxmin.Use{Link: r.gpuOut(leg.Dst) + 1, Weight: 1})
 		}
 	}
-	if len(t.Legs) > 1 {
+	if len(t.Legs) > 1 || balancing.QueuePairs > 1 {
 		r.uses = combine(r.uses, t.Merged)
 	}
-	t.route.uses = slices.Clone(r.uses)
-	return &t.route
+	found.uses, found.delay = slices.Clone(r.uses), float64(delay)*float64(t.Rounds)
+	return found
 }
 
-// addLeg appends what one leg uses to r.uses and returns its delay.
-func (r *router) addLeg(leg workload.Leg, jobHash uint64) (delay fabric.Seconds, delivered bool) {
-	topology := r.table.Topology()
-	pair, crosses := leg.Pair(topology)
-	if !crosses {
-		if topology.Hosts[leg.Src.Host].GPURate > 0 {
-			r.uses = append(r.uses, maxmin.Use{Link: r.linkOut(leg.Src), Weight: 1}, maxmin.Use{Link: r.linkOut(leg.Dst) + 1, Weight: 1})
-		}
-		return 0, true
+func (r *router) pathDelay() (delay fabric.Seconds) {
+	for _, link := range r.path {
+		delay += r.table.Topology().Links[link].Delay
 	}
-	if r.options.Uncontended {
+	return delay
+}
+
+// cross appends what one crossing uses to r.uses, leaves one of its paths in r.path, and reports whether all of it arrives.
+func (r *router) cross(t engine.Registered, balancing fabric.Balancing, pair fabric.Pair, key uint64) (delivered bool) {
+	switch {
+	case r.options.Uncontended:
 		r.path, delivered = r.table.Widest(r.path[:0], pair.Src, pair.Dst)
-	} else {
-		r.path, delivered = r.table.Hashed(r.path[:0], pair.Src, pair.Dst, routing.Mix(routing.Mix(jobHash, rankKey(leg.Src)), rankKey(leg.Dst)))
-	}
-	for hop, link := range r.path {
-		id := int32(link)
-		if r.options.Uncontended && hop > 0 && hop < len(r.path)-1 {
-			id = r.solver.AddLink(r.table.Capacity()[link].BytesPerSecond())
+		r.crossAlone(balancing, pair)
+		return delivered
+	case balancing.Spray:
+		spread := r.table.Spread(pair)
+		for _, share := range spread.Shares {
+			r.uses = append(r.uses, maxmin.Use{Link: int32(share.Link), Weight: share.Part})
 		}
-		r.uses = append(r.uses, maxmin.Use{Link: id, Weight: 1})
-		delay += topology.Links[link].Delay
+		r.path, _ = r.table.Widest(r.path[:0], pair.Src, pair.Dst)
+		return spread.Lost == 0
+	case t.Merged: // switches can sum only what takes one path
+		balancing.QueuePairs = 1
 	}
-	return delay, delivered
+	for queuePair := range balancing.QueuePairs {
+		if r.path, delivered = t.Path(r.path[:0], r.table, pair, key, queuePair); !delivered {
+			return false
+		}
+		for _, link := range r.path {
+			r.uses = append(r.uses, maxmin.Use{Link: int32(link), Weight: 1 / float64(balancing.QueuePairs)})
+		}
+	}
+	return true
 }
 
-func rankKey(rank fabric.Rank) uint64 { return uint64(rank.Host)<<32 | uint64(rank.GPU) }
-
-func (r *router) linkOut(gpu fabric.Rank) int32 {
-	id, known := r.gpuLink[gpu]
-	if !known {
-		rate := r.table.Topology().Hosts[gpu.Host].GPURate.BytesPerSecond()
-		id = r.solver.AddLink(rate)
-		r.solver.AddLink(rate)
-		r.gpuLink[gpu] = id
+// crossAlone holds a crossing back by its two NICs and, for each path that it may use, by the narrowest link of r.path.
+func (r *router) crossAlone(balancing fabric.Balancing, pair fabric.Pair) {
+	out, in := r.nicOut(pair.Src), r.nicOut(pair.Dst)+1
+	r.uses = append(r.uses, maxmin.Use{Link: out, Weight: 1}, maxmin.Use{Link: in, Weight: 1})
+	narrowest := math.Inf(1)
+	for _, link := range r.path {
+		narrowest = min(narrowest, r.table.Capacity()[link].BytesPerSecond()*float64(balancing.QueuePairs))
 	}
+	if !balancing.Spray && narrowest < min(r.solver.Capacity(out), r.solver.Capacity(in)) {
+		r.uses = append(r.uses, maxmin.Use{Link: r.solver.AddLink(narrowest), Weight: 1})
+	}
+}
+
+func (r *router) nicOut(nic fabric.NodeID) int32 {
+	if _, known := r.nicLink[nic]; !known {
+		var out, in fabric.BitRate
+		for _, link := range r.table.Topology().Nodes[nic].Out {
+			out, in = out+r.table.Capacity()[link], in+r.table.Capacity()[link.Reverse()]
+		}
+		r.nicLink[nic] = r.addPair(out, in)
+	}
+	return r.nicLink[nic]
+}
+
+func (r *router) gpuOut(gpu fabric.Rank) int32 {
+	if _, known := r.gpuLink[gpu]; !known {
+		rate := r.table.Topology().Hosts[gpu.Host].GPURate
+		r.gpuLink[gpu] = r.addPair(rate, rate)
+	}
+	return r.gpuLink[gpu]
+}
+
+func (r *router) addPair(out, in fabric.BitRate) int32 {
+	id := r.solver.AddLink(out.BytesPerSecond())
+	r.solver.AddLink(in.BytesPerSecond())
 	return id
 }
 

@@ -72,6 +72,9 @@ func (s *Solver) AddLink(capacity float64) int32 {
 	return int32(len(s.links) - 1)
 }
 
+// Capacity is what a link can carry.
+func (s *Solver) Capacity(id int32) float64 { return s.links[id].capacity }
+
 // SetCapacity changes what a link can carry.
 func (s *Solver) SetCapacity(id int32, capacity float64) {
 	if s.links[id].capacity != capacity {
@@ -113,9 +116,6 @@ func (s *Solver) Remove(flow int32) {
 
 // Rate is a flow's rate as of the last Solve.
 func (s *Solver) Rate(flow int32) float64 { return s.flows[flow].rate }
-
-// Limit is the link that holds a flow to its rate, as of the last Solve.
-func (s *Solver) Limit(flow int32) int32 { return s.flows[flow].limit }
 
 // Solve brings the rates up to date and returns the flows whose rate may have
 // changed. The result lasts until the next call.

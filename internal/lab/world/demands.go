@@ -99,7 +99,7 @@ func (w *World) Pairs() []fabric.Pair {
 }
 
 // TunnelOctets is what one of the pairs has offered so far.
-func (w *World) TunnelOctets(pair int) uint64 { return uint64(w.demands.pairBytes[pair]) }
+func (w *World) TunnelOctets(pair int) uint64 { return uint64(math.Round(w.demands.pairBytes[pair])) }
 
 // Utilization is the peak utilisation of offered load, now and as a mean over rows.
 type Utilization struct {

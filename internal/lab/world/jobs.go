@@ -8,6 +8,7 @@ import (
 	"github.com/autopilot/autopilot/internal/engine"
 	"github.com/autopilot/autopilot/internal/engine/flow"
 	"github.com/autopilot/autopilot/internal/routing"
+	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/workload"
 )
 
@@ -16,8 +17,8 @@ const (
 	timedIterations = 16
 	// iterationsPerStep bounds one call of advance.
 	iterationsPerStep = 64
-	// maxSettleIterations bounds settling when one job is far quicker than another.
-	maxSettleIterations = 200_000
+	// maxSettleIterations bounds one job's part in settling.
+	maxSettleIterations = 20_000
 )
 
 type job struct {
@@ -38,20 +39,29 @@ type jobs struct {
 	reroutedAt fabric.Seconds // on the player's clock
 }
 
-func newJobs(list []fabric.Job, table *routing.Table, hashSeed uint64) *jobs {
-	j := &jobs{network: flow.New(table, flow.Options{HashSeed: hashSeed}), table: table}
-	j.player = engine.NewPlayer(j.network)
-	programs := make([]*workload.Program, len(list))
-	for i := range list {
-		programs[i] = workload.Compile(&list[i])
-		j.player.Add(programs[i], 0, math.MaxInt)
+func newJobs(s *scenario.Scenario, table *routing.Table, hashSeed uint64) *jobs {
+	options := flow.Options{HashSeed: hashSeed}
+	if s.Headers {
+		options.Packet = s.RoCE.Packet
 	}
-	for i, ideal := range flow.Ideal(table.Topology(), programs) {
+	j := &jobs{network: flow.New(table, options), table: table}
+	j.player = engine.NewPlayer(j.network)
+	programs := make([]*workload.Program, len(s.Jobs))
+	for i := range programs {
+		programs[i] = workload.Compile(s.Topology, &s.Jobs[i])
+		j.player.Add(programs[i])
+		j.player.Play(i, 0, math.MaxInt)
+	}
+	for i, ideal := range flow.Ideal(s.Topology, programs, options.Packet) {
 		j.list = append(j.list, job{program: programs[i], ideal: ideal})
 	}
 	j.settle()
 	for i := range j.list {
 		j.list[i].before = j.iterationTime(i)
+	}
+	if len(s.Flows) > 0 {
+		j.player.Add(workload.Flows(s.Flows))
+		j.player.Play(len(programs), j.origin, 1)
 	}
 	return j
 }
@@ -60,26 +70,38 @@ func newJobs(list []fabric.Job, table *routing.Table, hashSeed uint64) *jobs {
 func (j *jobs) settle() {
 	start := j.player.Now()
 	unsettled := func(one job) bool { return one.dropped == 0 && len(one.recent) < timedIterations }
-	for count := 0; count < maxSettleIterations && slices.ContainsFunc(j.list, unsettled); count++ {
-		j.next(engine.Never)
+	made := make([]int, len(j.list)+1)
+	for slices.ContainsFunc(j.list, unsettled) {
+		job, ended := j.next(engine.Never)
+		if !ended {
+			break
+		}
+		if made[job]++; made[job] == maxSettleIterations {
+			j.player.Stop(job) // it sits out the rest, or a far slower job would never be timed
+		}
+	}
+	for job, count := range made {
+		if count >= maxSettleIterations {
+			j.player.Play(job, 0, math.MaxInt)
+		}
 	}
 	j.origin += j.player.Now() - start
 }
 
-func (j *jobs) next(until fabric.Seconds) bool {
+func (j *jobs) next(until fabric.Seconds) (job int, ended bool) {
 	iteration, ended := j.player.Next(until)
-	if ended {
+	if ended && iteration.Job < len(j.list) {
 		one := &j.list[iteration.Job]
-		if one.last = iteration.Length(); iteration.Start >= j.reroutedAt {
+		if one.last = iteration.Length; iteration.Start >= j.reroutedAt {
 			one.recent = append(one.recent[max(len(one.recent)+1-timedIterations, 0):], one.last)
 		}
 	}
-	return ended
+	return iteration.Job, ended
 }
 
 func (j *jobs) advance(to fabric.Seconds) fabric.Seconds {
 	for range iterationsPerStep {
-		if !j.next(j.origin + to) {
+		if _, ended := j.next(j.origin + to); !ended {
 			return to
 		}
 	}
@@ -94,8 +116,8 @@ func (j *jobs) reroute(table *routing.Table) {
 		one := &j.list[i]
 		one.recent, one.dropped = nil, 0
 		for range one.program.Transfers {
-			one.dropped += j.network.Dropped(transfer)
-			transfer++
+			_, dropped := j.network.Footprint(transfer)
+			one.dropped, transfer = one.dropped+dropped, transfer+1
 		}
 	}
 }
@@ -104,15 +126,9 @@ func (j *jobs) carried(bytes []float64) []float64 { return j.network.Carried(byt
 
 func (j *jobs) dropped() (all, cutOff int) {
 	for _, one := range j.list {
-		if all += one.dropped; one.dropped == 0 {
-			continue
-		}
-		for _, transfer := range one.program.Transfers {
-			for _, leg := range transfer.Legs {
-				if pair, crosses := leg.Pair(j.table.Topology()); crosses && !j.table.Reachable(pair.Src, pair.Dst) {
-					cutOff++
-				}
-			}
+		if all += one.dropped; one.dropped > 0 {
+			_, unreachable := one.program.Unreachable(j.table)
+			cutOff += unreachable
 		}
 	}
 	return all, cutOff
@@ -121,7 +137,7 @@ func (j *jobs) dropped() (all, cutOff int) {
 func (j *jobs) iterationTime(index int) fabric.Seconds {
 	one := &j.list[index]
 	if len(one.recent) == 0 {
-		return max(one.last, j.player.Now()-j.player.Started(index))
+		return max(one.last, (j.player.Now()-j.player.Started(index))/fabric.Seconds(one.program.Iterations))
 	}
 	total := fabric.Seconds(0)
 	for _, length := range one.recent {

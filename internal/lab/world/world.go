@@ -60,7 +60,7 @@ func New(s *scenario.Scenario, seed uint64) *World {
 		w.traffic = w.demands
 	} else {
 		const labSalt = 0x6c6162 // keeps the lab's hash from being one that a twin with the same seed tries
-		w.jobs = newJobs(s.Jobs, w.table, routing.Mix(labSalt, seed))
+		w.jobs = newJobs(s, w.table, routing.Mix(labSalt, seed))
 		w.traffic = w.jobs
 	}
 	return w

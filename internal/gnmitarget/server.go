@@ -1,5 +1,5 @@
-// Package target is a gNMI server for any tree of leaves.
-package target
+// Package gnmitarget is a gNMI server for any tree of leaves.
+package gnmitarget
 
 import (
 	"context"

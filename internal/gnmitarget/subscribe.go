@@ -1,4 +1,4 @@
-package target
+package gnmitarget
 
 import (
 	"cmp"

@@ -1,0 +1,97 @@
+package twin
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/autopilot/autopilot/internal/engine"
+	"github.com/autopilot/autopilot/internal/engine/fluid"
+	"github.com/autopilot/autopilot/internal/engine/packet"
+	"github.com/autopilot/autopilot/internal/workload"
+)
+
+// An Engine is a level of detail.
+type Engine uint8
+
+// The engines.
+const (
+	Flow   Engine = iota // max-min fair sharing, with no queues
+	Fluid                // DCQCN's rates, queues, marking and pauses, without packets
+	Packet               // every RoCE packet
+	// Auto is the flow engine for a case that says nothing of RoCE, and otherwise the most detailed that answers in seconds.
+	Auto
+)
+
+func (e Engine) String() string { return [...]string{"flow", "fluid", "packet", "auto"}[min(e, Auto)] }
+
+// A budget is in an engine's own unit of work.
+type budget struct {
+	unit    string
+	quick   float64 // takes a few seconds at most
+	limit   float64 // takes some minutes
+	maxRuns int
+}
+
+var budgets = [...]budget{
+	Flow:   {"rate changes", 1e7, 0, 32},
+	Fluid:  {"steps of one flow over one link", 1e8, 4e9, 8},
+	Packet: {"packet hops", 3e7, 1e9, 8},
+}
+
+// A LimitError refuses a case that an engine cannot do.
+type LimitError struct {
+	Engine  Engine
+	Reason  string
+	Instead Engine // one that can
+}
+
+func (e *LimitError) Error() string {
+	return fmt.Sprintf("the %v engine cannot do this: %s; use the %v engine", e.Engine, e.Reason, e.Instead)
+}
+
+// choose settles the engine, given how the first run went in the flow engine, and returns what one run will cost it.
+func (m *model) choose(first *outcome) (chosen Engine, work float64, err error) {
+	setup := m.setup(m.table(), 0)
+	works := [...]float64{
+		Flow:   float64(first.effort.Rates + 4*len(m.Topology.Links)),
+		Packet: first.linkBytes/float64(m.roce.Packet.Payload) + float64(len(m.Flows)),
+	}
+	if chosen = m.options.Engine; chosen == Flow || chosen >= Auto && m.RoCE == nil {
+		return Flow, works[Flow], nil
+	}
+	works[Fluid] = first.effort.HopSeconds / float64(fluid.Step(setup))
+	obstacle := packet.Check(setup)
+	if slices.ContainsFunc(m.programs, aggregates) {
+		obstacle = errors.New("only the flow engine has switches that aggregate or multicast")
+	}
+	best := func(within func(budget) float64) Engine {
+		for _, e := range []Engine{Packet, Fluid} {
+			if obstacle == nil && works[e] <= within(budgets[e]) {
+				return e
+			}
+		}
+		return Flow
+	}
+	switch {
+	case chosen >= Auto:
+		chosen = best(func(b budget) float64 { return b.quick })
+	case obstacle != nil:
+		err = &LimitError{chosen, obstacle.Error(), Flow}
+	case works[chosen] > budgets[chosen].limit:
+		reason := fmt.Sprintf("a run takes about %.1e %s, past the limit of %.0e", works[chosen], budgets[chosen].unit, budgets[chosen].limit)
+		err = &LimitError{chosen, reason, best(func(b budget) float64 { return b.limit })}
+	}
+	return chosen, works[chosen], err
+}
+
+func aggregates(program *workload.Program) bool {
+	return slices.ContainsFunc(program.Transfers, func(t workload.Transfer) bool { return t.Merged })
+}
+
+func (e Engine) carrier(setup engine.Setup) engine.Carrier {
+	if e == Fluid {
+		return fluid.New(setup)
+	}
+	return packet.New(setup)
+}

@@ -1,0 +1,132 @@
+package twin
+
+import (
+	"cmp"
+	"math"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/engine"
+	"github.com/autopilot/autopilot/internal/engine/flow"
+	"github.com/autopilot/autopilot/internal/routing"
+	"github.com/autopilot/autopilot/internal/workload"
+)
+
+// A model is what all the runs of one prediction share.
+type model struct {
+	Case
+	options  Options
+	roce     fabric.RoCE
+	packet   fabric.Packet       // for the flow engine; zero unless it counts headers
+	programs []*workload.Program // the jobs', and then the flows' if there are any
+	ideal    func() []fabric.Seconds
+}
+
+func newModel(c Case, options Options) *model {
+	m := &model{Case: c, options: options, roce: *cmp.Or(c.RoCE, new(fabric.DefaultRoCE()))}
+	if c.Headers {
+		m.packet = m.roce.Packet
+	}
+	for i := range c.Jobs {
+		m.programs = append(m.programs, workload.Compile(c.Topology, &c.Jobs[i]))
+	}
+	jobs := m.programs
+	m.ideal = sync.OnceValue(func() []fabric.Seconds { return flow.Ideal(c.Topology, jobs, m.packet) })
+	if len(c.Flows) > 0 {
+		m.programs = append(m.programs, workload.Flows(c.Flows))
+	}
+	return m
+}
+
+func (m *model) setup(table *routing.Table, seed uint64) engine.Setup {
+	return engine.Setup{Topology: m.Topology, Capacity: table.Capacity(), RoCE: m.roce, Seed: seed}
+}
+
+func (m *model) predict() (Forecast, error) {
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	if len(m.Jobs) > 0 {
+		beside.Go(func() { m.ideal() })
+	}
+	// The first run, in the flow engine, shows what the others will cost and whether they can differ.
+	table := m.table()
+	first := m.newRun(Flow, table, 0).play()
+	chosen, work, err := m.choose(first)
+	if err != nil {
+		return Forecast{}, err
+	}
+	runs := m.options.Runs
+	if runs <= 0 {
+		if runs = 1; table.Hashes() > 0 || m.options.UnknownPhases && first.contended {
+			runs = min(max(int(budgets[chosen].quick/work), 1), budgets[chosen].maxRuns)
+		}
+	}
+	outcomes := make([]*outcome, runs)
+	if chosen == Flow {
+		outcomes[0] = first
+	}
+	m.fill(outcomes, chosen, table)
+	return m.summarize(outcomes, chosen), nil
+}
+
+// fill makes the missing runs on all cores.
+func (m *model) fill(outcomes []*outcome, e Engine, table *routing.Table) {
+	var workers sync.WaitGroup
+	var next atomic.Int64
+	var mutex sync.Mutex
+	done := 0
+	for worker := range min(runtime.GOMAXPROCS(0), len(outcomes)) {
+		workers.Go(func() {
+			own := table
+			if worker > 0 {
+				own = m.table()
+			}
+			for i := int(next.Add(1)) - 1; i < len(outcomes); i = int(next.Add(1)) - 1 {
+				if outcomes[i] == nil {
+					outcomes[i] = m.newRun(e, own, i).play()
+				}
+				if m.options.Progress != nil {
+					mutex.Lock()
+					done++
+					m.options.Progress(done, len(outcomes))
+					mutex.Unlock()
+				}
+			}
+		})
+	}
+	workers.Wait()
+}
+
+func (m *model) summarize(outcomes []*outcome, e Engine) Forecast {
+	runs := float64(len(outcomes))
+	f := Forecast{
+		Engine: e, Runs: len(outcomes), Load: make([]fabric.BitRate, len(m.Topology.Links)), Completion: make([]fabric.Seconds, len(m.Flows)),
+		Makespan:        rangeOver(outcomes, func(o *outcome) fabric.Seconds { return o.makespan }),
+		PeakUtilization: rangeOver(outcomes, func(o *outcome) float64 { return o.busiest.utilization }),
+	}
+	busiest := make([]fullest, len(outcomes))
+	for run, o := range outcomes {
+		busiest[run], f.Pauses, f.Deadlock = o.busiest, f.Pauses+o.pauses/runs, cmp.Or(f.Deadlock, o.deadlock)
+		for link, load := range o.load {
+			f.Load[link] += load / fabric.BitRate(runs)
+		}
+		for flow, time := range o.completion {
+			f.Completion[flow] += time / fabric.Seconds(runs)
+		}
+	}
+	f.Busiest = mostOften(busiest)
+	for i := range m.Jobs {
+		job := JobForecast{Name: m.Jobs[i].Name, Ideal: m.ideal()[i]}
+		job.Iteration = rangeOver(outcomes, func(o *outcome) fabric.Seconds { return o.jobs[i].iteration })
+		for run, o := range outcomes {
+			busiest[run], job.CutOff = o.jobs[i].bottleneck, job.CutOff || o.jobs[i].cutOff
+		}
+		if job.Bottleneck = mostOften(busiest); math.IsInf(float64(job.Iteration.High), 1) {
+			job.Bottleneck = NoLink
+		}
+		f.Jobs = append(f.Jobs, job)
+	}
+	return f
+}

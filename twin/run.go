@@ -1,0 +1,207 @@
+package twin
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/engine"
+	"github.com/autopilot/autopilot/internal/engine/flow"
+	"github.com/autopilot/autopilot/internal/engine/queued"
+	"github.com/autopilot/autopilot/internal/routing"
+	"github.com/autopilot/autopilot/internal/workload"
+)
+
+const (
+	// Jobs that share links make this many iterations each, so that they meet in many phases. Engines with queues afford fewer.
+	flowIterations   = 12
+	queuedIterations = 3
+	// maxIterations stops a job that is so much quicker than the others that it would take all the run's time.
+	maxIterations = 2000
+	// maxRunRates ends a large run once every job has made one iteration.
+	maxRunRates = 3e7
+)
+
+// An outcome is the result of one run.
+type outcome struct {
+	jobs       []jobOutcome
+	completion []fabric.Seconds
+	makespan   fabric.Seconds
+	pauses     float64
+	deadlock   string
+	load       []fabric.BitRate
+	busiest    fullest
+
+	contended bool // whether any job shares a link with other traffic
+	effort    flow.Effort
+	linkBytes float64 // carried, over all links
+}
+
+type jobOutcome struct {
+	iteration  fabric.Seconds
+	cutOff     bool
+	bottleneck fullest
+}
+
+// A run is one simulation under one hash function.
+type run struct {
+	*model
+	table      *routing.Table
+	routes     *flow.Network   // knows the paths, whichever engine plays
+	queued     *queued.Network // nil in the flow engine
+	network    engine.Network
+	player     *engine.Player
+	footprints []footprint      // by program
+	starts     []fabric.Seconds // likewise
+}
+
+func (m *model) newRun(e Engine, table *routing.Table, number int) *run {
+	random := rand.New(rand.NewPCG(m.options.Seed, uint64(number)))
+	hashSeed, markSeed := random.Uint64(), random.Uint64()
+	r := &run{model: m, table: table, routes: flow.New(table, flow.Options{HashSeed: hashSeed, Packet: m.packet})}
+	if r.network = r.routes; e != Flow {
+		r.queued = queued.New(e.carrier(m.setup(table, markSeed)), table, hashSeed)
+		r.network = r.queued
+	}
+	r.player, r.starts = engine.NewPlayer(r.network), make([]fabric.Seconds, len(m.programs))
+	var firsts []int32
+	for i, program := range m.programs {
+		if firsts = append(firsts, r.player.Add(program)); r.queued != nil {
+			r.routes.Register(program)
+		}
+		if m.options.UnknownPhases && number%2 == 1 && i < len(m.Jobs) && m.ideal()[i] != engine.Never {
+			r.starts[i] = m.ideal()[i] * fabric.Seconds(random.Float64())
+		}
+	}
+	r.footprints = r.findFootprints(firsts)
+	return r
+}
+
+// A tally counts the iterations of the jobs, and knows when there are enough.
+type tally struct {
+	wanted, made []int
+	total        []fabric.Seconds
+	lastEnd      []fabric.Seconds
+	contended    []int // the jobs that share links
+}
+
+func (t *tally) add(iteration engine.Iteration) {
+	t.made[iteration.Job]++
+	t.total[iteration.Job] += iteration.Length
+	t.lastEnd[iteration.Job] = iteration.End
+}
+
+// reached reports whether every job has made what is wanted of it, or atMost if that is less.
+func (t *tally) reached(atMost int) bool {
+	for job, wanted := range t.wanted {
+		if t.made[job] < min(wanted, atMost) {
+			return false
+		}
+	}
+	return true
+}
+
+// repeats reports whether the jobs that share links have all just ended an iteration together, as they began.
+func (t *tally) repeats() bool {
+	return !slices.ContainsFunc(t.contended, func(job int) bool {
+		return t.made[job] == 0 || t.lastEnd[job] != t.lastEnd[t.contended[0]]
+	})
+}
+
+// begin starts every job that can finish, and the flows. A job that has its links to itself repeats exactly, so it plays once.
+func (r *run) begin() *tally {
+	jobs := len(r.Jobs)
+	t := &tally{wanted: make([]int, jobs), made: make([]int, jobs), total: make([]fabric.Seconds, jobs), lastEnd: make([]fabric.Seconds, jobs)}
+	for job := range jobs {
+		passes := 1
+		switch trail := &r.footprints[job]; {
+		case trail.dropped > 0:
+			continue
+		case !trail.shared:
+			t.wanted[job] = 1
+		case len(r.Flows) > 0: // it goes on for as long as they do
+			t.wanted[job], passes = 1, maxIterations
+		case r.queued != nil:
+			t.wanted[job], passes = queuedIterations, maxIterations
+		default:
+			t.wanted[job], passes = flowIterations, maxIterations
+		}
+		if r.player.Play(job, r.starts[job], passes); passes > 1 {
+			t.contended = append(t.contended, job)
+		}
+	}
+	if len(r.Flows) > 0 {
+		r.player.Play(jobs, 0, 1)
+	}
+	return t
+}
+
+func (r *run) play() *outcome {
+	o := &outcome{completion: slices.Repeat([]fabric.Seconds{engine.Never}, len(r.Flows))}
+	flowsLeft, flowsEnd := 0, fabric.Seconds(0)
+	if len(r.Flows) > 0 {
+		flowsLeft = len(r.Flows) - r.footprints[len(r.Jobs)].dropped
+		r.player.OnTask = func(job int, task *workload.Task, start, end fabric.Seconds) {
+			if job == len(r.Jobs) {
+				o.completion[task.Op], flowsEnd, flowsLeft = end-start, end, flowsLeft-1
+			}
+		}
+	}
+	t := r.begin()
+	exact := r.queued == nil && !slices.ContainsFunc(r.starts, func(start fabric.Seconds) bool { return start > 0 })
+	enough := func() bool {
+		return t.reached(1) && (t.reached(maxIterations) || exact && t.repeats() || r.routes.Effort().Rates > maxRunRates)
+	}
+	for flowsLeft > 0 || !enough() {
+		iteration, ended := r.player.Next(engine.Never)
+		if !ended {
+			break
+		}
+		if iteration.Job < len(r.Jobs) {
+			if t.add(iteration); t.made[iteration.Job] == 1 {
+				o.makespan = max(o.makespan, iteration.Start+iteration.Length)
+			}
+		}
+	}
+	r.conclude(o, t, flowsEnd)
+	return o
+}
+
+func (r *run) conclude(o *outcome, t *tally, flowsEnd fabric.Seconds) {
+	if r.queued != nil {
+		for _, port := range r.queued.Carrier.Ports() {
+			o.pauses += port.Pauses
+		}
+		if deadlock := r.queued.Carrier.Deadlock(); deadlock != nil {
+			o.deadlock = deadlock.Describe(r.Topology)
+		}
+	} else {
+		for _, bytes := range r.routes.Carried(nil) {
+			o.linkBytes += bytes
+		}
+	}
+	o.effort, o.contended = r.routes.Effort(), len(t.contended) > 0
+	periods := make([]fabric.Seconds, len(r.programs))
+	for job := range r.Jobs {
+		// A job that a deadlock stopped is not as fast as the iterations that it made before.
+		if periods[job] = t.total[job] / fabric.Seconds(t.made[job]); t.made[job] == 0 || o.deadlock != "" && t.made[job] < t.wanted[job] {
+			periods[job], o.makespan = engine.Never, engine.Never
+		}
+	}
+	if len(r.Flows) > 0 {
+		if periods[len(r.Jobs)], o.makespan = flowsEnd, flowsEnd; slices.Contains(o.completion, engine.Never) {
+			o.makespan = engine.Never
+		}
+	}
+	o.load = r.meanLoad(periods)
+	o.busiest = fullest{NoLink, 0}
+	for i := range r.programs {
+		bottleneck := r.fullestOf(&r.footprints[i], o.load)
+		if i < len(r.Jobs) {
+			o.jobs = append(o.jobs, jobOutcome{periods[i], r.footprints[i].dropped > 0, bottleneck})
+		}
+		if bottleneck.utilization > o.busiest.utilization {
+			o.busiest = bottleneck
+		}
+	}
+}
