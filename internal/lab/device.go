@@ -1,27 +1,21 @@
 package lab
 
 import (
-	"maps"
 	"net/netip"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/gnmitarget"
-	"github.com/autopilot/autopilot/internal/gnmitree"
 )
-
-// maxConfigLeaves bounds one switch's configuration.
-const maxConfigLeaves = 1 << 20
 
 // A device is one switch, as a gNMI target sees it. The lab's mutex guards it.
 type device struct {
 	lab    *Lab
 	node   fabric.NodeID
 	nodeAt map[netip.Addr]fabric.NodeID
-	config map[string]gnmitree.Leaf // by path
+	config gnmitarget.Config
 }
 
 func (d *device) topology() *fabric.Topology { return d.lab.scenario.Topology }
@@ -50,11 +44,11 @@ func (d *device) View(look func(gnmitarget.View)) error {
 func (d *device) Commit(operations []gnmitarget.Operation) (stampNS int64, err error) {
 	err = d.whileUp(func() error {
 		stampNS = d.lab.stampNS()
-		config, err := d.edited(operations)
+		config, err := schema.Edit(d.config, operations)
 		if err != nil {
 			return err
 		}
-		if maps.EqualFunc(config, d.config, func(a, b gnmitree.Leaf) bool { return proto.Equal(a.Value, b.Value) }) {
+		if config.Equal(d.config) {
 			return nil
 		}
 		meaning, err := d.interpret(config)
@@ -67,28 +61,4 @@ func (d *device) Commit(operations []gnmitarget.Operation) (stampNS int64, err e
 		return nil
 	})
 	return stampNS, err
-}
-
-// edited returns the configuration as it would be after the operations.
-func (d *device) edited(operations []gnmitarget.Operation) (map[string]gnmitree.Leaf, error) {
-	config := map[string]gnmitree.Leaf{}
-	maps.Copy(config, d.config)
-	for _, operation := range operations {
-		if operation.Clear != nil {
-			maps.DeleteFunc(config, func(_ string, leaf gnmitree.Leaf) bool { return operation.Clear.Covers(leaf.Path) })
-		}
-		for _, leaf := range operation.Leaves {
-			leaf, stored, err := admit(leaf)
-			if err != nil {
-				return nil, err
-			}
-			if stored {
-				config[leaf.Path.String()] = leaf
-			}
-		}
-	}
-	if len(config) > maxConfigLeaves {
-		return nil, status.Errorf(codes.ResourceExhausted, "the configuration would have more than %d leaves; delete some", maxConfigLeaves)
-	}
-	return config, nil
 }

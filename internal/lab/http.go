@@ -59,10 +59,13 @@ func (l *Lab) Truth() Truth {
 }
 
 // Handler serves /truth, and /jobs for the daemon.
-func (l *Lab) Handler() http.Handler {
+func (l *Lab) Handler() http.Handler { return NewHandler(l.Truth, l.scenario.JobList) }
+
+// NewHandler is the Handler of any kind of lab.
+func NewHandler(truth func() Truth, jobs scenario.JobList) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /truth", func(w http.ResponseWriter, _ *http.Request) { web.WriteJSON(w, http.StatusOK, l.Truth()) })
-	mux.HandleFunc("GET /jobs", func(w http.ResponseWriter, _ *http.Request) { web.WriteJSON(w, http.StatusOK, l.scenario.JobList) })
+	mux.HandleFunc("GET /truth", func(w http.ResponseWriter, _ *http.Request) { web.WriteJSON(w, http.StatusOK, truth()) })
+	mux.HandleFunc("GET /jobs", func(w http.ResponseWriter, _ *http.Request) { web.WriteJSON(w, http.StatusOK, jobs) })
 	return mux
 }
 
@@ -76,5 +79,5 @@ func (l *Lab) DaemonConfig(baseURL string) ([]byte, error) {
 		jobsURL = ""
 	}
 	interval := (Interval(l.scenario) / fabric.Seconds(l.options.Speed)).Duration().Round(time.Millisecond)
-	return config.Describe(l.scenario.Topology, l.devices, jobsURL, min(max(interval, 2*gnmitarget.MinSample), time.Hour))
+	return config.Describe(l.scenario.Topology, l.Devices(), jobsURL, min(max(interval, 2*gnmitarget.MinSample), time.Hour))
 }

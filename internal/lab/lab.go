@@ -5,17 +5,11 @@ package lab
 
 import (
 	"cmp"
-	"net"
-	"strconv"
 	"sync"
 	"time"
 
-	"github.com/openconfig/gnmi/proto/gnmi"
-	"google.golang.org/grpc"
-
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/engine"
-	"github.com/autopilot/autopilot/internal/gnmidial"
 	"github.com/autopilot/autopilot/internal/gnmitarget"
 	"github.com/autopilot/autopilot/internal/input"
 	"github.com/autopilot/autopilot/internal/lab/world"
@@ -45,8 +39,7 @@ type Options struct {
 type Lab struct {
 	scenario *scenario.Scenario
 	options  Options
-	devices  []fabric.Device
-	servers  []*grpc.Server
+	targets  Targets
 	stop     chan struct{}
 	workers  sync.WaitGroup
 
@@ -80,34 +73,24 @@ func Start(s *scenario.Scenario, options Options) (*Lab, error) {
 	l.started = time.Now()
 	l.origin = l.started
 	nodeAt := s.Topology.NodesByAddress()
-	for i, node := range switches {
-		port := 0
-		if options.FirstPort > 0 {
-			port = options.FirstPort + i
-		}
-		listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
-		if err != nil {
+	l.targets = Targets{FirstPort: options.FirstPort, Count: len(switches)}
+	for _, node := range switches {
+		if err := l.targets.Serve(s.Topology, node, &gnmitarget.Server{Device: &device{lab: l, node: node, nodeAt: nodeAt}, Models: models}); err != nil {
 			l.Close()
-			return nil, input.Place{}.Errorf("no port for %s (%v); the lab needs %d free ones, from --first-port on if that is given", s.Topology.Nodes[node].Name, err, len(switches))
+			return nil, err
 		}
-		server := grpc.NewServer(grpc.MaxRecvMsgSize(gnmidial.MaxMessageBytes))
-		gnmi.RegisterGNMIServer(server, &gnmitarget.Server{Device: &device{lab: l, node: node, nodeAt: nodeAt}, Models: models})
-		l.servers, l.devices = append(l.servers, server), append(l.devices, fabric.Device{Node: node, Address: listener.Addr().String()})
-		l.workers.Go(func() { _ = server.Serve(listener) }) // it returns when the lab is closed
 	}
 	l.workers.Go(l.keepTime)
 	return l, nil
 }
 
 // Devices says where each switch listens.
-func (l *Lab) Devices() []fabric.Device { return l.devices }
+func (l *Lab) Devices() []fabric.Device { return l.targets.Devices }
 
 // Close stops all switches.
 func (l *Lab) Close() {
 	close(l.stop)
-	for _, server := range l.servers {
-		server.Stop()
-	}
+	l.targets.Close()
 	l.workers.Wait()
 }
 
