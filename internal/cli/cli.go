@@ -41,7 +41,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print one JSON object on standard output, and nothing else")
-	root.AddCommand(demoCommand(c), labCommand(c), runCommand(c))
+	root.AddCommand(agentCommand(c), demoCommand(c), labCommand(c), runCommand(c))
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
