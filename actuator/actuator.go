@@ -9,16 +9,11 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/autopilot/autopilot/actuator/internal/gnmidriver"
 	"github.com/autopilot/autopilot/fabric"
 )
 
-const (
-	callTimeout = 5 * time.Second
-	maxParallel = 64
-)
+const callTimeout = 5 * time.Second
 
 // A driver speaks to one device. Both of its calls are safe to repeat.
 type driver interface {
@@ -64,38 +59,30 @@ func (a *Actuator) Close() error {
 	return errors.Join(errs...)
 }
 
-// Read returns the state of each of the devices.
-func (a *Actuator) Read(ctx context.Context, nodes []fabric.NodeID) []State {
-	return a.each(nodes, func(d driver, _ fabric.NodeID) State { return read(ctx, d) })
+// Read returns a device's state.
+func (a *Actuator) Read(ctx context.Context, node fabric.NodeID) State {
+	return a.on(node, func(d driver) State { return read(ctx, d) })
 }
 
-// Apply writes a change and returns the state of each device that it touches.
-// The change is in force exactly if no state has an error. Undoing a part is left to the caller.
-func (a *Actuator) Apply(ctx context.Context, change fabric.Change) []State {
-	return a.each(change.Devices(), func(d driver, node fabric.NodeID) State {
-		return apply(ctx, d, change.On(func(n fabric.NodeID) bool { return n == node }))
-	})
-}
-
-func (a *Actuator) each(nodes []fabric.NodeID, do func(driver, fabric.NodeID) State) []State {
-	states := make([]State, len(nodes))
-	var group errgroup.Group
-	group.SetLimit(maxParallel)
-	for i, node := range nodes {
-		group.Go(func() error {
-			state := State{Err: errors.New("it is not among the devices; add it to the configuration")}
-			if d, known := a.drivers[node]; known {
-				state = do(d, node)
-			}
-			if state.Node = node; state.Err != nil {
-				state.Err = fmt.Errorf("%s: %w", a.topology.Nodes[node].Name, state.Err)
-			}
-			states[i] = state
-			return nil
-		})
+// Apply writes one device's part of a change, as [fabric.Change.On] gives it, and returns the device's
+// state. The edits are in force exactly if that has no error.
+func (a *Actuator) Apply(ctx context.Context, change fabric.Change) State {
+	devices := change.Devices()
+	if len(devices) != 1 {
+		return State{Err: fmt.Errorf("the change is for %d devices; apply each device's part by itself", len(devices))}
 	}
-	_ = group.Wait() // errors are in the states
-	return states
+	return a.on(devices[0], func(d driver) State { return apply(ctx, d, change) })
+}
+
+func (a *Actuator) on(node fabric.NodeID, do func(driver) State) State {
+	state := State{Err: errors.New("it is not among the devices; add it to the configuration")}
+	if d, known := a.drivers[node]; known {
+		state = do(d)
+	}
+	if state.Node = node; state.Err != nil {
+		state.Err = fmt.Errorf("%s: %w", a.topology.Nodes[node].Name, state.Err)
+	}
+	return state
 }
 
 func read(ctx context.Context, d driver) State {

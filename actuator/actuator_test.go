@@ -43,15 +43,15 @@ func TestAChangeIsWrittenOnceReadBackAndUndone(t *testing.T) {
 	want := everyKind(t, a.topology)
 	change := fabric.Diff(fabric.Settings{}, want)
 	for range 2 {
-		if state := a.Apply(t.Context(), change)[0]; state.Err != nil || fabric.Diff(state.Settings, want).Len() > 0 || l.Truth().Sets != 1 {
+		if state := a.Apply(t.Context(), change); state.Err != nil || fabric.Diff(state.Settings, want).Len() > 0 || l.Truth().Sets != 1 {
 			t.Fatalf("after %d writes the switch has %+v", l.Truth().Sets, state)
 		}
 	}
 	stale := fabric.Diff(fabric.Settings{}, testenv.Pin(t, a.topology, "leaf1", "h3", "spine1"))
-	if state := a.Apply(t.Context(), stale)[0]; state.Err == nil || l.Truth().Sets != 1 {
+	if state := a.Apply(t.Context(), stale); state.Err == nil || l.Truth().Sets != 1 {
 		t.Errorf("a change to an entry that had moved on gave %+v", state)
 	}
-	if state := a.Apply(t.Context(), change.Inverse())[0]; state.Err != nil || state.Settings.Len() > 0 {
+	if state := a.Apply(t.Context(), change.Inverse()); state.Err != nil || state.Settings.Len() > 0 {
 		t.Errorf("after the undo the switch has %+v", state)
 	}
 }
@@ -73,7 +73,7 @@ func TestOnlyReadingBackIsBelieved(t *testing.T) {
 	for _, applies := range []bool{false, true} {
 		a, _ := onLab(t)
 		a.drivers[0] = liar{a.drivers[0], applies}
-		if state := a.Apply(t.Context(), fabric.Diff(fabric.Settings{}, everyKind(t, a.topology)))[0]; (state.Err == nil) != applies {
+		if state := a.Apply(t.Context(), fabric.Diff(fabric.Settings{}, everyKind(t, a.topology))); (state.Err == nil) != applies {
 			t.Errorf("a write that applied=%v gave %v", applies, state.Err)
 		}
 	}

@@ -180,7 +180,7 @@ func (c *Collector) Snapshot() *fabric.Snapshot {
 	return snapshot
 }
 
-// StatusChanged receives a value soon after a port goes down or comes back.
+// StatusChanged receives a value soon after a port or a device goes down or comes back.
 func (c *Collector) StatusChanged() <-chan struct{} { return c.changed }
 
 // Stats returns the collector's own counters.

@@ -25,18 +25,19 @@ const (
 
 func (e Engine) String() string { return [...]string{"flow", "fluid", "packet", "auto"}[min(e, Auto)] }
 
-// A budget is in an engine's own unit of work.
+// A budget is in an engine's own unit of work, which is counted and not timed so that results repeat.
 type budget struct {
 	unit    string
+	seconds float64 // that one unit takes, roughly
 	quick   float64 // takes a few seconds at most
-	limit   float64 // takes some minutes
+	limit   float64 // takes some minutes; the flow engine's limits are those of a job's graph
 	maxRuns int
 }
 
 var budgets = [...]budget{
-	Flow:   {"rate changes", 1e7, 0, 32},
-	Fluid:  {"steps of one flow over one link", 1e8, 4e9, 8},
-	Packet: {"packet hops", 3e7, 1e9, 8},
+	Flow:   {unit: "rate changes", seconds: 1e-7, quick: 1e7, maxRuns: 32},
+	Fluid:  {unit: "steps of one flow over one link", seconds: 1e-7, quick: 1e8, limit: 4e9, maxRuns: 8},
+	Packet: {unit: "packet hops", seconds: 2e-7, quick: 3e7, limit: 1e9, maxRuns: 8},
 }
 
 // A LimitError refuses a case that an engine cannot do.

@@ -13,10 +13,28 @@ import (
 // A Measurement is how a workload fared between two snapshots, from counters alone.
 type Measurement struct {
 	Jobs []JobMeasurement // in the gauge's order
-	// Demands has one row, the mean rate of each tunnel, or none if any tunnel went unmeasured.
+	// Demands has one row, the mean rate of each tunnel, or none if no tunnel was measured. Traffic that
+	// enters at a silent switch is not in it; see [Measurement.Unexplained].
 	Demands fabric.Demands
 	// PeakUtilization is that of the busiest link that was measured.
 	PeakUtilization fabric.Observed[float64]
+
+	load  []fabric.BitRate // by link, where it was measured
+	blind bool             // whether traffic may have entered unseen
+}
+
+// Unexplained is the load on each link beyond what the case's demands put there, for its Background.
+// It is nil if every tunnel of every switch was measured.
+func (m Measurement) Unexplained(c Case) []fabric.BitRate {
+	if !m.blind {
+		return nil
+	}
+	c.Background = nil
+	rest := predictDemands(c).Load
+	for link := range rest {
+		rest[link] = max(m.load[link]-rest[link], 0)
+	}
+	return rest
 }
 
 // A JobMeasurement counts a job's iterations by the bytes that reached one of its NICs.
@@ -73,7 +91,8 @@ func NewGauge(topology *fabric.Topology, jobs []fabric.Job) *Gauge {
 
 // Measure compares two snapshots of one fabric.
 func (g *Gauge) Measure(from, to *fabric.Snapshot) Measurement {
-	m := Measurement{Jobs: make([]JobMeasurement, len(g.probes)), Demands: measureDemands(from, to)}
+	m := Measurement{Jobs: make([]JobMeasurement, len(g.probes)), load: make([]fabric.BitRate, len(to.Links))}
+	m.measureDemands(from, to)
 	for i, probes := range g.probes {
 		for _, p := range probes {
 			if m.Jobs[i] = p.measure(from, to); m.Jobs[i].Known {
@@ -81,14 +100,13 @@ func (g *Gauge) Measure(from, to *fabric.Snapshot) Measurement {
 			}
 		}
 	}
-	load := make([]fabric.BitRate, len(to.Links))
-	for link := range load {
+	for link := range m.load {
 		var span fabric.Seconds
-		if load[link], span = to.Links[link].Sent.Since(from.Links[link].Sent); span > 0 {
+		if m.load[link], span = to.Links[link].Sent.Since(from.Links[link].Sent); span > 0 {
 			m.PeakUtilization.Quality = fabric.Fresh
 		}
 	}
-	m.PeakUtilization.Value, _ = routing.PeakUtilization(load, to.Capacities())
+	m.PeakUtilization.Value, _ = routing.PeakUtilization(m.load, to.Capacities())
 	return m
 }
 
@@ -104,17 +122,24 @@ func (p probe) measure(from, to *fabric.Snapshot) JobMeasurement {
 	return JobMeasurement{Known: true, Iterations: bytesPerSecond * float64(shortest) / p.bytes, Span: shortest, Shared: p.shared}
 }
 
-func measureDemands(from, to *fabric.Snapshot) fabric.Demands {
-	if len(to.Tunnels) == 0 || len(from.Tunnels) != len(to.Tunnels) {
-		return fabric.Demands{}
+func (m *Measurement) measureDemands(from, to *fabric.Snapshot) {
+	for node, reporting := range to.Reporting {
+		m.blind = m.blind || !reporting && to.Topology.Nodes[node].IsSwitch()
 	}
-	pairs, row := make([]fabric.Pair, len(to.Tunnels)), make([]fabric.BitRate, len(to.Tunnels))
+	pairs, row, measured := make([]fabric.Pair, len(to.Tunnels)), make([]fabric.BitRate, len(to.Tunnels)), false
 	for i, tunnel := range to.Tunnels {
-		rate, span := tunnel.Sent.Since(from.Tunnels[i].Sent)
-		if span == 0 || tunnel.Pair != from.Tunnels[i].Pair {
-			return fabric.Demands{}
+		var earlier fabric.Meter
+		if at, found := slices.BinarySearchFunc(from.Tunnels, tunnel.Pair, func(t fabric.TunnelState, p fabric.Pair) int { return t.Pair.Compare(p) }); found {
+			earlier = from.Tunnels[at].Sent
 		}
-		pairs[i], row[i] = tunnel.Pair, rate
+		rate, span := tunnel.Sent.Since(earlier)
+		latest, fresh := tunnel.Sent.Rate.Get()
+		if span == 0 && fresh { // its next sample is only late
+			rate = latest
+		}
+		pairs[i], row[i], measured, m.blind = tunnel.Pair, rate, measured || span > 0, m.blind || !fresh
 	}
-	return fabric.Demands{Pairs: pairs, Rows: [][]fabric.BitRate{row}}
+	if measured {
+		m.Demands = fabric.Demands{Pairs: pairs, Rows: [][]fabric.BitRate{row}}
+	}
 }

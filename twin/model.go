@@ -68,7 +68,9 @@ func (m *model) predict() (Forecast, error) {
 		outcomes[0] = first
 	}
 	m.fill(outcomes, chosen, table)
-	return m.summarize(outcomes, chosen), nil
+	forecast := m.summarize(outcomes, chosen)
+	forecast.RunCost = fabric.Seconds(work * budgets[chosen].seconds)
+	return forecast, nil
 }
 
 // fill makes the missing runs on all cores.

@@ -67,6 +67,8 @@ const NoLink fabric.LinkID = -1
 type Forecast struct {
 	Engine Engine // never Auto
 	Runs   int
+	// RunCost is roughly how long one run takes on one core.
+	RunCost fabric.Seconds
 
 	Jobs       []JobForecast    // in the case's order
 	Completion []fabric.Seconds // by flow: from its start to its end, as the mean over runs

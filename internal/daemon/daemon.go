@@ -147,13 +147,13 @@ func (d *Daemon) step(reads context.Context, event loop.Event) {
 			case loop.Report:
 				d.report(e)
 			case loop.Persist:
-				// In line, which keeps entries in order. Whatever else the loop could do must wait for the disk anyway.
+				// In line, which keeps entries in order. Every write waits for the journal's answer anyway.
 				queue = append(queue, loop.Persisted{Entry: e.Entry, Err: d.journal.Append(e.Entry)})
 			case loop.Read:
-				d.workers.Go(func() { d.answer(loop.WasRead{States: d.actuator.Read(reads, e.Nodes)}) })
+				d.workers.Go(func() { d.answer(loop.WasRead{State: d.actuator.Read(reads, e.Node)}) })
 			case loop.Apply:
 				// A write is never cancelled: stopping half-way would be worse than finishing.
-				d.workers.Go(func() { d.answer(loop.Applied{States: d.actuator.Apply(context.WithoutCancel(reads), e.Change)}) })
+				d.workers.Go(func() { d.answer(loop.Applied{State: d.actuator.Apply(context.WithoutCancel(reads), e.Change)}) })
 			case loop.Plan:
 				go d.plan(e.Situation) // it holds nothing that needs closing, so shutdown does not wait for it
 			}

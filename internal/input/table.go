@@ -44,11 +44,24 @@ func NewTable(file string, text []byte, isHeader func(cells []string) bool) (*Ta
 			cells, _ := newReader(bytes.TrimLeft(first, "#"), delimiter).Read()
 			if cells = trimCells(cells); len(cells) > 0 && isHeader(cells) {
 				t := &Table{Header: cells, reader: newReader(text, delimiter), place: Place{file, line}, headerLine: line}
+				t.refuseSpreadsheetErrors(text)
 				return t, true
 			}
 		}
 	}
 	return nil, false
+}
+
+var spreadsheetError = regexp.MustCompile(`^#(DIV/0!|REF!|N/A|VALUE!|NAME\?|NUM!|NULL!|##+)[,;\t|]`)
+
+// refuseSpreadsheetErrors finds a row that begins with a failed formula, and so would pass for a comment.
+func (t *Table) refuseSpreadsheetErrors(rows []byte) {
+	place := t.place
+	for row := range bytes.Lines(rows) {
+		if place.Line++; row[0] == '#' && t.err == nil && spreadsheetError.Match(row) {
+			t.err = place.Errorf("the row begins with a spreadsheet's error, %s; correct that cell", spreadsheetError.FindSubmatch(row)[1])
+		}
+	}
 }
 
 // WithColumns recognises a header that has all the named columns.
@@ -166,7 +179,7 @@ var (
 func (t *Table) Number(column int) float64 {
 	text := t.Text(column)
 	if text == "" {
-		t.Failf("%s is missing; give a number, or 0 for none", t.Header[column])
+		t.Failf("%s is missing; give a number", t.Header[column])
 		return 0
 	}
 	value, err := strconv.ParseFloat(text, 64)

@@ -63,6 +63,7 @@ func TestFaultsAreNamedWithTheirLine(t *testing.T) {
 	for content, want := range map[string]string{
 		"name,load_mbps\na,1\nb,\n":          "table.csv:3: load_mbps is missing",
 		"title\nname,load_mbps\na,-1\n":      "table.csv:3: load_mbps is -1",
+		"name,load_mbps\na,1\n#REF!,2\n":     "table.csv:3: the row begins with a spreadsheet's error",
 		"name,load_mbps\na,NaN\n":            "table.csv:2: load_mbps is \"NaN\"",
 		"name,load_mbps\na,1,234\n":          "table.csv:2: the row has 3 cells",
 		"name,load_mbps\n\"a,1\nb,2\n":       "table.csv:2: ",

@@ -75,6 +75,17 @@ func TestASetIsOneTransaction(t *testing.T) {
 	}
 }
 
+func TestASlowJobIsTimedBesideAQuickOne(t *testing.T) {
+	l, _ := start(t, testenv.LeafSpine(2)+`jobs:
+- {name: slow, hosts: [h1, h2], steps: [{compute: 60s}]}
+- {name: quick, hosts: [h3, h4], steps: [{compute: 100us}]}`)
+	l.Freeze()
+	for _, job := range l.Truth().Jobs {
+		testenv.Near(t, job.Name+" before", job.BeforeS, job.IdealS, 1e-6)
+		testenv.Near(t, job.Name+" after", job.IterationS, job.IdealS, 1e-6)
+	}
+}
+
 func TestEventsAndDemandsPlayInLabTime(t *testing.T) {
 	l, client := start(t, fmt.Sprintf(`
 topology: {switches: [a, b, c], links: [{a: a, b: b, rate: 1G}, {a: b, b: c, rate: 500M}, {a: a, b: c, rate: 1G}]}

@@ -1,9 +1,6 @@
 package loop
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/autopilot/autopilot/actuator"
 	"github.com/autopilot/autopilot/fabric"
 )
@@ -16,7 +13,9 @@ type device struct {
 	known     bool // its part of present is what it held when last asked
 	readAt    int  // the tick of that
 	reading   bool
-	overtaken bool // it was written during the read, whose answer may be out of date
+	write     *write // under way
+	resting   bool   // a call failed, so the next waits for a tick
+	overtaken bool   // it was written during the read, whose answer may be out of date
 }
 
 // devices is what the switches hold.
@@ -29,8 +28,14 @@ func newDevices(topology *fabric.Topology) devices {
 	return devices{byNode: make([]device, len(topology.Nodes))}
 }
 
-// usable reports whether a write to the node can be planned and has a chance.
-func (d *devices) usable(node fabric.NodeID) bool { return d.byNode[node].known }
+// known reports whether a write to the node can be planned and has a chance.
+func (d *devices) known(node fabric.NodeID) bool { return d.byNode[node].known }
+
+// free reports whether one can begin now.
+func (d *devices) free(node fabric.NodeID) bool {
+	dev := &d.byNode[node]
+	return dev.known && dev.write == nil && !dev.resting
+}
 
 // noteReporting reports whether any device came or went. One that went may come back with other settings.
 func (d *devices) noteReporting(reporting []bool) (changed bool) {
@@ -42,19 +47,14 @@ func (d *devices) noteReporting(reporting []bool) (changed bool) {
 	return changed
 }
 
-// learn records what some devices hold, and reports whether that differs from what was believed.
-func (d *devices) learn(states []actuator.State, tick int) (differs bool) {
-	found := fabric.Settings{Routes: map[fabric.Pair][]fabric.NextHop{}, Tunnels: map[fabric.Pair][]fabric.Path{}}
-	answered := make([]bool, len(d.byNode))
-	for _, state := range states {
-		dev := &d.byNode[state.Node]
-		dev.known, dev.readAt, answered[state.Node] = state.Known && dev.reporting, tick, state.Known
-		if state.Known {
-			maps.Copy(found.Routes, state.Settings.Routes)
-			maps.Copy(found.Tunnels, state.Settings.Tunnels)
-		}
+// learn records what a device holds, and reports whether that differs from what was believed.
+func (d *devices) learn(state actuator.State, tick int) (differs bool) {
+	dev := &d.byNode[state.Node]
+	dev.known, dev.readAt, dev.resting = state.Known && dev.reporting, tick, state.Err != nil
+	if !state.Known {
+		return false
 	}
-	news := fabric.Diff(d.present.On(func(node fabric.NodeID) bool { return answered[node] }), found)
+	news := fabric.Diff(d.present.On(func(node fabric.NodeID) bool { return node == state.Node }), state.Settings)
 	if news.Len() > 0 {
 		d.present = d.present.With(news)
 	}
@@ -63,39 +63,29 @@ func (d *devices) learn(states []actuator.State, tick int) (differs bool) {
 
 // read asks the devices that are unknown or due.
 func (l *Loop) read() {
-	if l.write != nil {
-		return
-	}
-	var nodes []fabric.NodeID
 	for node := range l.devices.byNode {
-		if dev := &l.devices.byNode[node]; dev.reporting && !dev.reading && (!dev.known || l.ticks-dev.readAt >= rereadIntervals) {
+		dev := &l.devices.byNode[node]
+		if due := !dev.known || l.ticks-dev.readAt >= rereadIntervals; due && dev.reporting && !dev.reading && dev.write == nil && !dev.resting {
 			dev.reading, dev.overtaken = true, false
-			nodes = append(nodes, fabric.NodeID(node))
+			l.emit(Read{fabric.NodeID(node)})
 		}
-	}
-	if len(nodes) > 0 {
-		l.emit(Read{nodes})
 	}
 }
 
 func (l *Loop) wasRead(e WasRead) {
-	var current []actuator.State
-	for _, state := range e.States {
-		dev, subject := &l.devices.byNode[state.Node], "read "+l.config.Topology.Nodes[state.Node].Name
-		if dev.reading = false; dev.overtaken {
-			continue
-		}
-		if state.Known {
-			l.solved(subject)
-		} else {
-			l.problem(subject, "cannot read the settings of %v", state.Err)
-		}
-		current = append(current, state)
+	dev, subject := &l.devices.byNode[e.State.Node], "read "+l.config.Topology.Nodes[e.State.Node].Name
+	if dev.reading = false; dev.overtaken {
+		return
 	}
-	if slices.ContainsFunc(current, func(state actuator.State) bool { return state.Known != l.devices.usable(state.Node) }) {
-		l.epoch++
+	if e.State.Known {
+		l.solved(subject)
+	} else {
+		l.problem(subject, "cannot read the settings of %v", e.State.Err)
 	}
-	if l.devices.learn(current, l.ticks) {
+	if e.State.Known != dev.known {
+		l.epoch, l.sound = l.epoch+1, false
+	}
+	if l.devices.learn(e.State, l.ticks) {
 		l.disturbed("a switch's settings changed")
 	}
 }

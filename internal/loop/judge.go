@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/twin"
 )
 
@@ -14,10 +14,12 @@ const (
 	maxTrialIntervals = 20
 )
 
+// saturated is the utilisation from which a port's counter may be hiding more.
+const saturated = 0.99
+
 // A trial is a change that is in force but not yet known to be harmless.
 type trial struct {
 	*write
-	before   fabric.Settings
 	baseline twin.Measurement
 }
 
@@ -35,7 +37,8 @@ func (l *Loop) judge() {
 	o, known := l.outcomeOf(t)
 	switch {
 	case known && o.gain+o.margin < -l.config.Tolerance:
-		l.planning.harmful = t.change
+		p := &l.planning
+		p.harmful = append(p.harmful[max(len(p.harmful)+1-maxHarmful, 0):], t.change)
 		l.reject(o.text)
 	case known && intervals >= minTrialIntervals && o.gain-o.margin >= -l.config.Tolerance:
 		l.keep(o.text)
@@ -56,7 +59,7 @@ func (l *Loop) keep(evidence string) {
 func (l *Loop) reject(evidence string) {
 	t := l.trial
 	l.trial = nil
-	l.owe(t.change.Inverse(), t.id, t.policy, evidence)
+	l.owe(t.write, evidence)
 	l.conclude(string(Regressed), Report{Kind: Regressed, ID: t.id, Policy: t.policy, Text: evidence})
 }
 
@@ -67,11 +70,18 @@ func (l *Loop) outcomeOf(t *trial) (outcome, bool) {
 	}
 	// Demands move by themselves, so the comparison is with what the old settings would have made of the same ones.
 	peak, known := measured.PeakUtilization.Get()
-	old, err := twin.Predict(l.twinCase(t.before, measured.Demands), twin.Options{})
-	if !known || len(measured.Demands.Rows) == 0 || err != nil {
+	c := l.twinCase(measured)
+	present, presentErr := twin.Predict(c, twin.Options{})
+	c.Settings = t.before.With(policy.Withdraw(c.Topology, c.Capacity, t.before))
+	old, oldErr := twin.Predict(c, twin.Options{})
+	if !known || len(measured.Demands.Rows) == 0 || presentErr != nil || oldErr != nil {
 		return outcome{}, false
 	}
-	o := outcome{text: fmt.Sprintf("peak utilisation measured %.3g, where the old settings would have had %.3g", peak, old.PeakUtilization.Mean)}
+	evidence := "peak utilisation measured %.3g"
+	if peak >= saturated {
+		peak, evidence = max(peak, present.PeakUtilization.Mean), "a link is full, and the measured demands offer it %.3g"
+	}
+	o := outcome{text: fmt.Sprintf(evidence+", where the old settings would have had %.3g", peak, old.PeakUtilization.Mean)}
 	if old.PeakUtilization.Mean > 0 {
 		o.gain = 1 - peak/old.PeakUtilization.Mean
 	}

@@ -4,7 +4,7 @@
 // choosing the policies' and writing the actuator's.
 //
 // A change is planned, checked, journalled, written, read back and then on trial
-// until the counters show that it did no harm. One write is under way at a time.
+// until the counters show that it did no harm. A switch gets one write at a time.
 package loop
 
 import (
@@ -40,13 +40,12 @@ type Loop struct {
 	planning planning
 	epoch    uint64 // changes with anything that a plan depends on, but for demands
 
-	lastID         uint64
-	write          *write
-	trial          *trial
-	owed           debt
-	checked        uint64 // the epoch in which our entries were last compared with the links
-	repairFailedAt int    // a tick
-	paused         bool
+	lastID uint64
+	writes []*write
+	trial  *trial
+	owed   debt
+	sound  bool // none of our entries is known to be on a failed path
+	paused bool
 
 	lastSaid map[topic]string
 }
@@ -84,11 +83,11 @@ func (l *Loop) Step(now time.Time, event Event) []Effect {
 	if l.view.latest == nil {
 		return l.effects
 	}
-	// In order of urgency. Each does nothing while a write is under way.
+	// In order of urgency.
 	l.withdraw()
 	l.undo()
+	l.read()
 	if mayPlan {
-		l.read()
 		l.plan()
 	}
 	return l.effects
@@ -122,11 +121,20 @@ func (l *Loop) problem(subject, format string, args ...any) {
 
 func (l *Loop) solved(subject string) { delete(l.lastSaid, topic{Problem, subject}) }
 
-// disturbed notes that the fabric has changed, which ends any measurement and any trial.
-func (l *Loop) disturbed(cause string) {
-	l.epoch++
+// unsettle notes that forwarding has changed, which ends any measurement and outdates any plan.
+func (l *Loop) unsettle() {
+	l.epoch, l.sound = l.epoch+1, false
 	l.view.window, l.view.steadyFrom = nil, l.now.Add(l.config.Settle)
-	if l.trial != nil {
+}
+
+// disturbed notes a change that was not the one on trial. Demands are judged against what the old settings
+// would make of them, so that trial starts again. Jobs are judged against the past, which is gone.
+func (l *Loop) disturbed(cause string) {
+	l.unsettle()
+	if w := l.writeOf(Changed); w != nil {
+		w.disturbed = true
+	}
+	if l.trial != nil && len(l.view.jobs)+len(l.trial.baseline.Jobs) > 0 {
 		l.keep("not judged, because " + cause)
 	}
 }

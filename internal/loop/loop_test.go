@@ -1,174 +1,14 @@
 package loop
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/autopilot/autopilot/actuator"
 	"github.com/autopilot/autopilot/fabric"
-	"github.com/autopilot/autopilot/internal/lab/world"
-	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/testenv"
 	"github.com/autopilot/autopilot/policy"
-	"github.com/autopilot/autopilot/policy/pinning"
-	"github.com/autopilot/autopilot/policy/te"
 )
-
-// A rig runs the loop against the lab's world in virtual time, with one interval to the second.
-type rig struct {
-	t        *testing.T
-	scenario *scenario.Scenario
-	world    *world.World
-	loop     *Loop
-	decide   func(policy.Situation) (policy.Decision, error)
-
-	silent, refusing map[string]bool // by switch
-	diskFull         bool
-	slowPlans        bool // plans are never answered
-	crashInWrite     bool
-
-	writes  int
-	reports []Kind
-	journal []actuator.Entry
-}
-
-func newRig(t *testing.T, text string, apply bool) *rig {
-	s := testenv.Scenario(t, text)
-	return &rig{
-		t: t, scenario: s, world: world.New(s, 1), silent: map[string]bool{}, refusing: map[string]bool{},
-		loop:   New(Config{Topology: s.Topology, Apply: apply, Settle: time.Second / 2, Tolerance: 0.03}),
-		decide: policy.NewArbiter(0.01, 1, pinning.New(1), te.New(1)).Decide,
-	}
-}
-
-func (r *rig) now() time.Time { return time.Unix(1e9, 0).Add(r.world.Now().Duration()) }
-
-func (r *rig) name(node fabric.NodeID) string { return r.scenario.Topology.Nodes[node].Name }
-
-func (r *rig) snapshot() *fabric.Snapshot {
-	topology := r.scenario.Topology
-	s := &fabric.Snapshot{Time: r.now(), Topology: topology, Jobs: fabric.Observed[[]fabric.Job]{Value: r.scenario.Jobs, Quality: fabric.Fresh}}
-	meter := func(octets uint64) fabric.Meter {
-		return fabric.Meter{Rate: fabric.Observed[fabric.BitRate]{Quality: fabric.Fresh}, Bytes: float64(octets), Span: r.world.Now()}
-	}
-	for _, node := range topology.Nodes {
-		s.Reporting = append(s.Reporting, node.IsSwitch() && !r.silent[node.Name])
-	}
-	for id, link := range topology.Links {
-		state := fabric.LinkState{Up: fabric.Observed[bool]{Value: r.world.Table().Capacity()[id] > 0, Quality: fabric.Fresh}}
-		if !r.silent[r.name(link.From)] {
-			state.Sent = meter(r.world.Octets(fabric.LinkID(id)))
-		}
-		s.Links = append(s.Links, state)
-	}
-	for i, pair := range r.world.Pairs() {
-		s.Tunnels = append(s.Tunnels, fabric.TunnelState{Pair: pair, Sent: meter(r.world.TunnelOctets(i))})
-	}
-	return s
-}
-
-func (r *rig) run(intervals int) {
-	for range intervals {
-		for end, arrived := r.world.Now()+1, false; !arrived; {
-			arrived = r.world.Step(end)
-		}
-		r.step(Observed{Snapshot: r.snapshot(), Tick: true})
-	}
-}
-
-func (r *rig) step(event Event) {
-	for _, effect := range r.loop.Step(r.now(), event) {
-		switch e := effect.(type) {
-		case Report:
-			r.t.Logf("%4.0fs %s: %s", float64(r.world.Now()), e.Kind, e.Text)
-			r.reports = append(r.reports, e.Kind)
-		case Persist:
-			if r.diskFull {
-				r.step(Persisted{Entry: e.Entry, Err: errors.New("the disk is full")})
-				continue
-			}
-			r.journal = append(r.journal, e.Entry)
-			r.step(Persisted{Entry: e.Entry})
-		case Read:
-			r.step(WasRead{r.write(fabric.Change{}, e.Nodes)})
-		case Apply:
-			if last := r.journal[len(r.journal)-1]; !r.diskFull && !sameChange(last.Change, e.Change) {
-				r.t.Error("a write began before its journal entry")
-			}
-			if states := r.write(e.Change, e.Change.Devices()); !r.crashInWrite {
-				r.step(Applied{states})
-			}
-		case Plan:
-			if !r.slowPlans {
-				decision, err := r.decide(e.Situation)
-				r.step(Planned{Epoch: e.Situation.Epoch, Decision: decision, Err: err})
-			}
-		}
-	}
-}
-
-func (r *rig) write(change fabric.Change, nodes []fabric.NodeID) (states []actuator.State) {
-	for _, node := range nodes {
-		only := func(n fabric.NodeID) bool { return n == node }
-		state := actuator.State{Node: node, Known: true, Settings: r.world.Settings().On(only)}
-		if own := change.On(only); own.Len() > 0 && r.refusing[r.name(node)] {
-			state.Err = errors.New("refused")
-		} else if own.Len() > 0 {
-			r.writes++
-			state.Settings = state.Settings.With(own)
-			r.world.Configure(node, state.Settings, nil)
-		}
-		states = append(states, state)
-	}
-	return states
-}
-
-func (r *rig) play(name string, restore bool) {
-	element, err := r.scenario.Topology.Element(name)
-	if err != nil {
-		r.t.Fatal(err)
-	}
-	r.world.Play(scenario.Event{Element: element, Restore: restore})
-}
-
-// expect checks the reports since the last call.
-func (r *rig) expect(kinds ...Kind) {
-	r.t.Helper()
-	if got := slices.DeleteFunc(r.reports, func(k Kind) bool { return k == Declined }); !slices.Equal(got, kinds) {
-		r.t.Fatalf("reports are %v, want %v", got, kinds)
-	}
-	r.reports = nil
-}
-
-func (r *rig) expectEntries(want int) {
-	r.t.Helper()
-	if got := r.world.Settings().Len(); got != want {
-		r.t.Fatalf("the switches hold %d entries, want %d", got, want)
-	}
-}
-
-func (r *rig) blackHoled() int {
-	flows, _ := r.world.BlackHoled()
-	return flows
-}
-
-// funnel is bad advice that claims a great gain: it sends everything through spine1.
-func (r *rig) funnel(s policy.Situation) (policy.Decision, error) {
-	var settings fabric.Settings
-	for host := range 16 {
-		for leaf := range 4 {
-			if leaf != host/4 {
-				pin := testenv.Pin(r.t, s.Case.Topology, fmt.Sprint("leaf", leaf+1), fmt.Sprint("h", host+1), "spine1")
-				settings = settings.With(fabric.Diff(fabric.Settings{}, pin))
-			}
-		}
-	}
-	return policy.Decision{Policy: "funnel", Proposal: policy.Proposal{Change: fabric.Diff(s.Case.Settings, settings)}, Before: 2, After: 1}, nil
-}
 
 var rings = testenv.LeafSpine(4) + `
 jobs:
@@ -219,12 +59,10 @@ func TestARefusedWithdrawalIsTriedAgain(t *testing.T) {
 }
 
 func TestSteadyInputMeansNoWrites(t *testing.T) {
-	demands := testenv.File(t, "demands.csv", "t,a>c,b>c\n0,600,300\n")
 	for name, text := range map[string]string{
 		"rings":          rings,
 		"oversubscribed": strings.Replace(rings, "spines: 4", "spines: 3", 1),
-		"demands": fmt.Sprintf(`demands_file: %q
-topology: {switches: [a, b, c], links: [{a: a, b: b, rate: 1G}, {a: b, b: c, rate: 1G}, {a: a, b: c, rate: 1G}]}`, demands),
+		"demands":        triangle("600M", "300M"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, text, true)
@@ -303,7 +141,7 @@ func TestARestartUndoesAnUnfinishedWrite(t *testing.T) {
 	last := r.journal[len(r.journal)-1]
 	r.crashInWrite, r.loop = false, New(Config{Topology: r.scenario.Topology, Apply: true, LastID: last.ID, Owed: last.Owed})
 	r.run(1)
-	r.expect(RolledBack)
+	r.expect(RolledBack, RolledBack, RolledBack, RolledBack) // each switch as soon as it has been read
 	r.expectEntries(0)
 	if owed := r.journal[len(r.journal)-1].Owed; owed.Len() > 0 {
 		t.Errorf("%d edits are still owed", owed.Len())
@@ -328,4 +166,59 @@ func TestARebootedSwitchIsPinnedAgain(t *testing.T) {
 	r.run(60)
 	r.expect(Changed, Kept)
 	r.expectEntries(16)
+}
+
+func TestASwitchThatHangsHoldsUpNoOther(t *testing.T) {
+	r := settled(t)
+	r.hung["leaf1"] = true
+	r.play("spine1", false)
+	r.run(1)
+	r.play("leaf3--spine2", false)
+	r.run(1)
+	for _, node := range policy.Withdraw(r.scenario.Topology, r.world.Table().Capacity(), r.world.Settings()).Devices() {
+		if r.name(node) != "leaf1" {
+			t.Errorf("%s still has routes over failed links", r.name(node))
+		}
+	}
+}
+
+func TestAFlappingLinkDoesNotStarvePlanning(t *testing.T) {
+	spare := strings.Replace(rings, "leaves: 4", "leaves: 5", 1) // leaf5 and its hosts have no job
+	slow := strings.ReplaceAll(spare, "1GB", "5GB")
+	for element, want := range map[string][]Kind{"h20": {Changed, Kept}, "leaf5--spine1": {Changed}} {
+		r := newRig(t, slow, true)
+		for flap := range 12 {
+			r.play(element, flap%2 == 1)
+			r.run(4)
+		}
+		r.reports = slices.DeleteFunc(r.reports, func(k Kind) bool { return !slices.Contains(want, k) })
+		r.expect(want...)
+	}
+}
+
+// triangle has demands to c that ECMP sends directly.
+func triangle(fromA, fromB string) string {
+	return `topology: {switches: [a, b, c, d], links: [{a: a, b: b, rate: 1G}, {a: b, b: c, rate: 1G}, {a: a, b: c, rate: 1G}, {a: d, b: a, rate: 1G}]}
+demands: [{src: a, dst: c, rate: ` + fromA + `}, {src: b, dst: c, rate: ` + fromB + `}, {src: d, dst: a, rate: 1M}]`
+}
+
+func TestDemandsAreSteeredAroundWhatASilentOrFailedSwitchSends(t *testing.T) {
+	r := newRig(t, triangle("600M", "400M"), true)
+	r.silent["b"], r.silent["d"] = true, true
+	r.play("d", false)
+	r.run(30)
+	r.expect(LinkDown, Changed, Kept)
+	u, _ := r.world.Utilization()
+	testenv.Near(t, "the peak utilisation", u.Now, 0.5, 0.03) // taking b's traffic for zero would give 0.7
+}
+
+func TestAHarmfulChangeIsUndoneOnAnOverloadedNetworkToo(t *testing.T) {
+	r := newRig(t, triangle("1500M", "1500M"), true)
+	detour := fabric.Path{Links: []fabric.LinkID{testenv.Link(t, r.scenario.Topology, "a", "b"), testenv.Link(t, r.scenario.Topology, "b", "c")}, Weight: 1}
+	change := fabric.Change{Tunnels: []fabric.Edit[fabric.Path]{{Key: fabric.Pair{Src: 0, Dst: 2}, After: []fabric.Path{detour}}}}
+	r.decide = func(policy.Situation) (policy.Decision, error) {
+		return policy.Decision{Proposal: policy.Proposal{Change: change}, Before: 2, After: 1}, nil
+	}
+	r.run(8)
+	r.expect(Changed, Regressed, RolledBack)
 }

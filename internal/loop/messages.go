@@ -32,10 +32,10 @@ type Persisted struct {
 }
 
 // Applied answers an Apply.
-type Applied struct{ States []actuator.State }
+type Applied struct{ State actuator.State }
 
 // WasRead answers a Read.
-type WasRead struct{ States []actuator.State }
+type WasRead struct{ State actuator.State }
 
 // Paused stops new changes, or allows them again. Withdrawals and undos go on.
 type Paused struct{ On bool }
@@ -56,11 +56,11 @@ type Plan struct{ Situation policy.Situation }
 // Persist appends to the journal. Entries must be written in the order given.
 type Persist struct{ Entry actuator.Entry }
 
-// Apply writes to devices and reads them back.
+// Apply writes to one device and reads it back.
 type Apply struct{ Change fabric.Change }
 
-// Read reads devices' settings.
-type Read struct{ Nodes []fabric.NodeID }
+// Read reads one device's settings.
+type Read struct{ Node fabric.NodeID }
 
 // A Report tells people what the loop did or saw, and why.
 type Report struct {

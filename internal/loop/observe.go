@@ -13,8 +13,8 @@ import (
 const (
 	maxWindowIntervals = 32
 	maxHistoryRows     = 2016 // a week of five-minute rows
-	// maxCablesNamed is how many cables one report lists.
-	maxCablesNamed = 4
+	// maxNamed is how many cables or failures one report lists.
+	maxNamed = 4
 )
 
 // A view is what the snapshots have shown.
@@ -46,11 +46,15 @@ func (l *Loop) observe(e Observed) {
 	if capacity := s.Capacities(); !slices.Equal(capacity, v.capacity) {
 		l.reportLinks(LinkDown, "down", func(link int) bool { return capacity[link] == 0 && v.capacity[link] > 0 })
 		l.reportLinks(LinkUp, "up again", func(link int) bool { return capacity[link] > 0 && v.capacity[link] == 0 })
-		v.capacity = capacity
-		l.disturbed("a link changed")
+		matters := v.matters(capacity)
+		if v.capacity, l.sound = capacity, false; matters {
+			l.planning.harmful = nil
+			l.disturbed("a link changed")
+		}
 	}
 	if v.gauge == nil || !reflect.DeepEqual(s.Jobs.Value, v.jobs) {
 		v.jobs, v.gauge = s.Jobs.Value, twin.NewGauge(s.Topology, s.Jobs.Value)
+		l.planning.harmful = nil
 		l.disturbed("the jobs changed")
 	}
 	if l.devices.noteReporting(s.Reporting) {
@@ -60,12 +64,33 @@ func (l *Loop) observe(e Observed) {
 		return
 	}
 	l.ticks++
+	for node := range l.devices.byNode {
+		l.devices.byNode[node].resting = false
+	}
 	if v.lastTick != nil {
 		v.remember(v.gauge.Measure(v.lastTick, s).Demands)
 	}
-	if v.lastTick = s; l.write == nil && !s.Time.Before(v.steadyFrom) {
+	if v.lastTick = s; len(l.writes) == 0 && !s.Time.Before(v.steadyFrom) {
 		v.window = append(v.window[max(len(v.window)-maxWindowIntervals, 0):], s)
 	}
+}
+
+// matters reports whether new capacities differ on any link but those of NICs that no job uses.
+func (v *view) matters(capacity []fabric.BitRate) bool {
+	topology := v.latest.Topology
+	inUse := make([]bool, len(topology.Nodes))
+	for i := range v.jobs {
+		for _, rank := range v.jobs[i].Ranks {
+			inUse[topology.NIC(rank)] = true
+		}
+	}
+	carries := func(node fabric.NodeID) bool { return inUse[node] || topology.Nodes[node].IsSwitch() }
+	for id, link := range topology.Links {
+		if capacity[id] != v.capacity[id] && carries(link.From) && carries(link.To) {
+			return true
+		}
+	}
+	return false
 }
 
 // remember adds a measured matrix to the history. It never rewrites a row, so a plan may still be reading them.
@@ -90,6 +115,6 @@ func (l *Loop) reportLinks(kind Kind, state string, changed func(link int) bool)
 	if len(cables) == 1 {
 		l.report(Report{Kind: kind, Text: cables[0] + " is " + state})
 	} else if len(cables) > 1 {
-		l.report(Report{Kind: kind, Text: english.List(cables, maxCablesNamed) + " are " + state})
+		l.report(Report{Kind: kind, Text: english.List(cables, maxNamed) + " are " + state})
 	}
 }

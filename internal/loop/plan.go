@@ -15,6 +15,9 @@ const (
 	minBaselineIntervals = 2
 	maxBaselineIntervals = 6
 	baselineIterations   = 6
+	// After starvedIntervals without a plan, as beside a flapping link, the shortest baseline will do.
+	starvedIntervals = 20
+	maxHarmful       = 32
 	// After a change is undone, planning rests for firstRestIntervals, and twice as long after each further one.
 	firstRestIntervals = 4
 	maxRestIntervals   = 1024
@@ -30,7 +33,8 @@ type planning struct {
 
 	restUntil     int // a tick
 	restIntervals int
-	harmful       fabric.Change // the last change that measured worse
+	harmful       []fabric.Change // those that measured worse since the links or jobs last changed
+	plannedAt     int             // a tick
 
 	decision  policy.Decision
 	twinError float64
@@ -38,7 +42,7 @@ type planning struct {
 
 func (l *Loop) plan() {
 	p := &l.planning
-	if p.busy || l.write != nil || l.trial != nil {
+	if p.busy || len(l.writes) > 0 || l.trial != nil {
 		return
 	}
 	var measured twin.Measurement
@@ -50,19 +54,25 @@ func (l *Loop) plan() {
 	}
 	writable := make([]bool, len(l.devices.byNode))
 	for node := range writable {
-		writable[node] = l.devices.usable(fabric.NodeID(node))
+		writable[node] = l.devices.known(fabric.NodeID(node))
 	}
 	for _, node := range l.owed.change.Devices() {
 		writable[node] = false
 	}
-	p.busy, p.baseline = true, measured
-	l.emit(Plan{policy.Situation{Case: l.twinCase(l.devices.present, l.view.history), Rows: l.view.rows, Writable: writable, Measured: measured, Epoch: l.epoch}})
+	p.busy, p.baseline, p.plannedAt = true, measured, l.ticks
+	c := l.twinCase(measured)
+	if len(c.Jobs) == 0 {
+		c.Demands = l.view.history
+	}
+	l.emit(Plan{policy.Situation{Case: c, Rows: l.view.rows, Writable: writable, Measured: measured, Epoch: l.epoch}})
 }
 
-func (l *Loop) twinCase(settings fabric.Settings, demands fabric.Demands) twin.Case {
-	c := twin.Case{Topology: l.config.Topology, Capacity: l.view.capacity, Settings: settings, Jobs: l.view.jobs}
+// twinCase is the fabric as it was during a measurement.
+func (l *Loop) twinCase(measured twin.Measurement) twin.Case {
+	c := twin.Case{Topology: l.config.Topology, Capacity: l.view.capacity, Settings: l.devices.present, Jobs: l.view.jobs}
 	if len(c.Jobs) == 0 {
-		c.Demands = demands
+		c.Demands = measured.Demands
+		c.Background = measured.Unexplained(c)
 	}
 	return c
 }
@@ -87,6 +97,7 @@ func (l *Loop) obstacle(measured twin.Measurement) string {
 		return "waiting for the tunnels' counters"
 	case len(v.jobs) > 0 && !slices.ContainsFunc(measured.Jobs, func(m twin.JobMeasurement) bool { return m.Known }):
 		return "waiting for the counters of the jobs' ports"
+	case l.ticks-l.planning.plannedAt > starvedIntervals:
 	case v.intervals() < maxBaselineIntervals && slices.ContainsFunc(measured.Jobs, func(m twin.JobMeasurement) bool { return m.Known && m.Iterations < baselineIterations }):
 		return "measuring"
 	}
@@ -101,7 +112,7 @@ func (l *Loop) planned(e Planned) {
 		return
 	}
 	l.solved("plan")
-	if p.twinError = e.TwinError; e.Epoch != l.epoch || l.write != nil || l.paused {
+	if p.twinError = e.TwinError; e.Epoch != l.epoch || len(l.writes) > 0 || l.paused {
 		return // the fabric has moved on
 	}
 	p.decision = d
@@ -112,7 +123,7 @@ func (l *Loop) planned(e Planned) {
 	case !d.Accepted():
 		report.Kind, report.Text = Declined, fmt.Sprintf("a gain of %.1f%% is not above the hurdle of %.1f%%: %s", 100*d.Gain(), 100*d.Hurdle, d.Reason)
 		l.reportOnce(d.Policy, epoch, report)
-	case sameChange(d.Change, p.harmful):
+	case slices.ContainsFunc(p.harmful, func(change fabric.Change) bool { return sameChange(change, d.Change) }):
 		l.problem("harmful", "%s proposes the change that was undone as harmful; it is not tried again", d.Policy)
 	case !l.config.Apply:
 		// Demands move the proposal a little at every tick, which is no news.

@@ -31,7 +31,7 @@ func (l *Loop) Status() Status {
 	switch {
 	case l.ticks == 0:
 		s.Activity = "starting"
-	case l.write != nil:
+	case len(l.writes) > 0:
 		s.Activity = "writing"
 	case l.trial != nil:
 		s.Activity = "judging a change"
@@ -48,4 +48,4 @@ func (l *Loop) Status() Status {
 }
 
 // Writing reports whether a write is under way, which a shutdown should wait for.
-func (l *Loop) Writing() bool { return l.write != nil }
+func (l *Loop) Writing() bool { return len(l.writes) > 0 }

@@ -57,6 +57,16 @@ func (te *trafficEngineering) Propose(s policy.Situation) (policy.Proposal, erro
 			options[i] = []routing.Spread{table.Spread(pair)}
 		}
 	}
+	if s.Case.Background != nil { // to the solver it is one more pair, with a demand of 1 and no choice
+		var background routing.Spread
+		for link, load := range s.Case.Background {
+			background.Shares = append(background.Shares, routing.Share{Link: fabric.LinkID(link), Part: float64(load)})
+		}
+		options = append(options, []routing.Spread{background})
+		for i := range fitted {
+			fitted[i] = append(fitted[i], 1)
+		}
+	}
 	splits := hedge(options, capacity, fitted)
 	return policy.Proposal{
 		Change:  fabric.Diff(s.Case.Settings, te.settings(s, table.With(fabric.Settings{}), splits)),

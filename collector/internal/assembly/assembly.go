@@ -17,7 +17,13 @@ type port struct {
 	up        heard[bool]
 	speed     heard[fabric.BitRate]
 	neighbour heard[string]
-	out, in   meter
+	out, in   counter
+	sent      meter // from out, or while that is silent, from the far end's in
+}
+
+type tunnel struct {
+	counter counter
+	sent    meter
 }
 
 // An Assembler holds the latest of everything. It is not safe for concurrent use.
@@ -29,7 +35,7 @@ type Assembler struct {
 	watched []bool        // by node: whether it is a device that we subscribe to
 	alive   []heard[bool] // by node
 	ports   []port        // by link
-	tunnels map[fabric.Pair]*meter
+	tunnels map[fabric.Pair]*tunnel
 	jobs    heard[[]fabric.Job]
 }
 
@@ -39,7 +45,7 @@ func New(topology *fabric.Topology, devices []fabric.NodeID, sample time.Duratio
 	staleAfter := max(3*profile.HeartbeatSamples*sample, time.Second)
 	a := &Assembler{
 		topology: topology, staleAfter: staleAfter, slowStaleAfter: staleAfter + 2*profile.SlowSamples*sample,
-		nodeAt: topology.NodesByAddress(), tunnels: map[fabric.Pair]*meter{},
+		nodeAt: topology.NodesByAddress(), tunnels: map[fabric.Pair]*tunnel{},
 		watched: make([]bool, len(topology.Nodes)), alive: make([]heard[bool], len(topology.Nodes)), ports: make([]port, len(topology.Links)),
 	}
 	for _, device := range devices {
@@ -51,13 +57,15 @@ func New(topology *fabric.Topology, devices []fabric.NodeID, sample time.Duratio
 // SetJobs records the scheduler's list.
 func (a *Assembler) SetJobs(jobs []fabric.Job, now time.Time) { a.jobs.set(jobs, false, now) }
 
-// Add takes in a batch and reports whether a port went down or came back.
+// Add takes in a batch and reports whether a port went down or came back, or the device did.
 // Devices, ports and tunnel ends that are not in the topology are ignored.
 func (a *Assembler) Add(batch *reading.Batch, now time.Time) (statusChanged bool) {
 	node, known := a.topology.NodeNamed(batch.Device)
 	if !known || !a.watched[node] {
 		return false
 	}
+	wasAlive, fresh := a.alive[node].observed(now, a.staleAfter).Get()
+	statusChanged = (wasAlive && fresh) == batch.Lost
 	a.alive[node].set(!batch.Lost, false, now)
 	for i := range batch.Readings {
 		switch r := &batch.Readings[i]; {
@@ -65,10 +73,10 @@ func (a *Assembler) Add(batch *reading.Batch, now time.Time) (statusChanged bool
 			a.addTunnel(node, r, now)
 		case r.Subject == "" && r.Unknown:
 			for _, link := range a.topology.Nodes[node].Out {
-				a.ports[link].add(r, now)
+				a.addPort(link, r, now)
 			}
 		default:
-			if link, cabled := a.topology.LinkAt(node, r.Subject); cabled && a.ports[link].add(r, now) {
+			if link, cabled := a.topology.LinkAt(node, r.Subject); cabled && a.addPort(link, r, now) {
 				statusChanged = true
 			}
 		}
@@ -76,12 +84,16 @@ func (a *Assembler) Add(batch *reading.Batch, now time.Time) (statusChanged bool
 	return statusChanged
 }
 
-func (p *port) add(r *reading.Reading, now time.Time) (statusChanged bool) {
-	switch r.Metric {
+func (a *Assembler) addPort(link fabric.LinkID, r *reading.Reading, now time.Time) (statusChanged bool) {
+	switch p, far := &a.ports[link], &a.ports[link.Reverse()]; r.Metric {
 	case profile.OutOctets:
-		p.out.add(r, now)
+		if measured, isNew := p.out.add(r, now); isNew {
+			p.sent.add(measured, now)
+		}
 	case profile.InOctets:
-		p.in.add(r, now)
+		if measured, isNew := p.in.add(r, now); isNew && now.Sub(far.out.heardAt) > a.staleAfter/2 {
+			far.sent.add(measured, now)
+		}
 	case profile.SpeedBps:
 		p.speed.set(fabric.BitRate(r.Number), r.Unknown, now)
 	case profile.Neighbour:
@@ -99,12 +111,14 @@ func (a *Assembler) addTunnel(src fabric.NodeID, r *reading.Reading, now time.Ti
 	dst, known := a.nodeAt[endpoint]
 	switch pair := (fabric.Pair{Src: src, Dst: dst}); {
 	case r.Unknown:
-		maps.DeleteFunc(a.tunnels, func(p fabric.Pair, _ *meter) bool { return known && p == pair || r.Subject == "" && p.Src == src })
+		maps.DeleteFunc(a.tunnels, func(p fabric.Pair, _ *tunnel) bool { return known && p == pair || r.Subject == "" && p.Src == src })
 	case known && dst != src:
 		if a.tunnels[pair] == nil {
-			a.tunnels[pair] = &meter{}
+			a.tunnels[pair] = &tunnel{}
 		}
-		a.tunnels[pair].add(r, now)
+		if measured, isNew := a.tunnels[pair].counter.add(r, now); isNew {
+			a.tunnels[pair].sent.add(measured, now)
+		}
 	}
 }
 
@@ -122,16 +136,16 @@ func (a *Assembler) Snapshot(now time.Time) *fabric.Snapshot {
 		s.Links[link] = a.linkState(fabric.LinkID(link), now)
 	}
 	for _, pair := range slices.SortedFunc(maps.Keys(a.tunnels), fabric.Pair.Compare) {
-		s.Tunnels = append(s.Tunnels, fabric.TunnelState{Pair: pair, Sent: a.tunnels[pair].observed(now, a.staleAfter)})
+		s.Tunnels = append(s.Tunnels, fabric.TunnelState{Pair: pair, Sent: a.tunnels[pair].sent.observed(now, a.staleAfter)})
 	}
 	return s
 }
 
 func (a *Assembler) linkState(link fabric.LinkID, now time.Time) fabric.LinkState {
 	near, far := &a.ports[link], &a.ports[link.Reverse()]
-	counter, speed := &near.out, near.speed
+	speed := near.speed
 	if !a.watched[a.topology.Links[link].From] { // a NIC is seen from its switch
-		counter, speed = &far.in, far.speed
+		speed = far.speed
 	}
 	// The end with the better information decides. Between equals, down wins.
 	up, other := near.up.observed(now, a.staleAfter), far.up.observed(now, a.staleAfter)
@@ -139,7 +153,7 @@ func (a *Assembler) linkState(link fabric.LinkID, now time.Time) fabric.LinkStat
 		up = other
 	}
 	return fabric.LinkState{
-		Up: up, Sent: counter.observed(now, a.staleAfter),
+		Up: up, Sent: near.sent.observed(now, a.staleAfter),
 		Speed: speed.observed(now, a.slowStaleAfter), Neighbour: near.neighbour.observed(now, a.slowStaleAfter),
 	}
 }

@@ -51,6 +51,20 @@ func TestRatesAreUnknownUnlessMeasured(t *testing.T) {
 	}
 }
 
+func TestALinkFromASilentSwitchIsMeasuredAtItsFarEnd(t *testing.T) {
+	a, add := twoSwitches(t)
+	for second := range 20 {
+		stampNS := at(second).UnixNano()
+		if second < 10 {
+			add("a", second, reading.Reading{Metric: profile.OutOctets, StampNS: stampNS, Number: uint64(second)})
+		}
+		add("b", second, reading.Reading{Metric: profile.InOctets, StampNS: stampNS, Number: uint64(2 * second)})
+		if rate, fresh := a.Snapshot(at(second)).Links[0].Sent.Rate.Get(); second == 9 && rate != 8 || second == 19 && rate != 16 || second > 0 && !fresh {
+			t.Errorf("at %d s the rate is %v, and fresh is %v", second, rate, fresh)
+		}
+	}
+}
+
 func TestALinkIsDownIfEitherEndLatelySaidSo(t *testing.T) {
 	a, add := twoSwitches(t)
 	for _, step := range []struct {
@@ -59,10 +73,10 @@ func TestALinkIsDownIfEitherEndLatelySaidSo(t *testing.T) {
 		up          uint64
 		changed, ok bool
 	}{
-		{"a", 0, 1, false, true},
+		{"a", 0, 1, true, true},
 		{"b", 1, 0, true, false},
 		{"a", 2, 1, false, false},
-		{"a", 60, 1, false, true}, // b has been silent since
+		{"a", 60, 1, true, true}, // b has been silent since
 		{"stranger", 61, 0, false, true},
 	} {
 		changed := add(step.device, step.second, reading.Reading{Metric: profile.Up, Number: step.up})

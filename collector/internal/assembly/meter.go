@@ -29,37 +29,50 @@ func (h heard[T]) observed(now time.Time, staleAfter time.Duration) fabric.Obser
 	return fabric.Observed[T]{Value: h.value, Quality: fabric.Fresh}
 }
 
-// A meter turns samples of an octet counter into rates.
-type meter struct {
-	octets  uint64
-	stampNS int64 // zero until there is a sample to count from
-
-	rate  heard[fabric.BitRate]
+// An interval is what a counter counted between two samples. Its span is zero if that is unknown.
+type interval struct {
 	bytes float64
 	span  fabric.Seconds
 }
 
-func (m *meter) add(r *reading.Reading, now time.Time) {
+// A counter turns samples of octets into intervals.
+type counter struct {
+	octets  uint64
+	stampNS int64 // zero until there is a sample to count from
+	heardAt time.Time
+}
+
+// add reports false for a sample that it has had before.
+func (c *counter) add(r *reading.Reading, now time.Time) (measured interval, isNew bool) {
 	stampNS := r.StampNS
 	if stampNS <= 0 {
 		stampNS = now.UnixNano()
 	}
 	switch {
 	case r.Unknown:
-		m.rate, stampNS = heard[fabric.BitRate]{}, 0
-	case stampNS == m.stampNS:
-		return
-	case m.stampNS == 0 || stampNS < m.stampNS || r.Number < m.octets:
-		// A first sample, a clock that stepped back or a reset counter: this interval is unknown, not zero.
-		m.rate = heard[fabric.BitRate]{}
-	default:
-		bytes, seconds := float64(r.Number-m.octets), float64(stampNS-m.stampNS)/1e9
-		m.rate = heard[fabric.BitRate]{fabric.BitRate(8 * bytes / seconds), now}
-		m.bytes, m.span = m.bytes+bytes, m.span+fabric.Seconds(seconds)
+		*c = counter{}
+		return interval{}, true
+	case stampNS == c.stampNS:
+		return interval{}, false
+	case c.stampNS != 0 && stampNS > c.stampNS && r.Number >= c.octets:
+		// Not a first sample, a clock that stepped back or a reset counter, whose intervals are unknown and not zero.
+		measured = interval{float64(r.Number - c.octets), fabric.Seconds(stampNS-c.stampNS) / 1e9}
 	}
-	m.octets, m.stampNS = r.Number, stampNS
+	*c = counter{r.Number, stampNS, now}
+	return measured, true
+}
+
+// A meter adds up intervals.
+type meter struct {
+	rate  heard[fabric.BitRate]
+	total interval
+}
+
+func (m *meter) add(i interval, now time.Time) {
+	m.rate.set(fabric.BitRate(8*i.bytes/float64(i.span)), i.span == 0, now)
+	m.total = interval{m.total.bytes + i.bytes, m.total.span + i.span}
 }
 
 func (m *meter) observed(now time.Time, staleAfter time.Duration) fabric.Meter {
-	return fabric.Meter{Rate: m.rate.observed(now, staleAfter), Bytes: m.bytes, Span: m.span}
+	return fabric.Meter{Rate: m.rate.observed(now, staleAfter), Bytes: m.total.bytes, Span: m.total.span}
 }

@@ -47,7 +47,7 @@ type Stream struct {
 
 // Run subscribes, and subscribes again whenever that fails, until the context ends.
 func (s *Stream) Run(ctx context.Context) {
-	for wait := firstRetry; ; wait = min(2*wait, lastRetry) {
+	for wait := firstRetry; ; wait = min(2*wait, lastRetry, max(s.Sample, firstRetry)) {
 		err := s.subscribe(ctx)
 		if ctx.Err() != nil {
 			return
