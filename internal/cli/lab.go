@@ -2,11 +2,16 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"net/http"
 
 	"github.com/spf13/cobra"
 
+	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/english"
+	"github.com/autopilot/autopilot/internal/input"
 	"github.com/autopilot/autopilot/internal/lab"
+	"github.com/autopilot/autopilot/internal/linuxlab"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/web"
 )
@@ -14,6 +19,8 @@ import (
 type labOutput struct {
 	URL     string      `json:"url"`
 	Devices []labDevice `json:"devices"`
+	// Divisor is what --linux divided the scenario's rates and sizes by.
+	Divisor float64 `json:"divisor,omitempty"`
 }
 
 type labDevice struct {
@@ -21,15 +28,24 @@ type labDevice struct {
 	Address string `json:"address"`
 }
 
+// A runningLab is an emulated lab, or one of network namespaces.
+type runningLab interface {
+	Devices() []fabric.Device
+	Handler() http.Handler
+	DaemonConfig(baseURL string) ([]byte, error)
+}
+
 func labCommand(c *console) *cobra.Command {
 	options := lab.Options{Speed: 1}
 	var listen, configOut string
 	var firstPort uint16
+	var linux bool
 	command := &cobra.Command{
 		Use:   "lab SCENARIO",
 		Short: "Emulate a fabric whose switches speak gNMI",
 		Long: "Emulate a scenario's fabric until it is stopped. Each switch is a gNMI target on a loopback port.\n" +
-			"GET /truth on the --listen address shows what really happens, and /jobs is the scheduler's list.",
+			"GET /truth on the --listen address shows what really happens, and /jobs is the scheduler's list.\n" +
+			"With --linux, nodes are network namespaces and jobs send real TCP, with rates and sizes scaled down.",
 		Example: "  autopilot lab examples/rings.yaml --config-out daemon.yaml",
 		Args:    oneFile("scenario"),
 		RunE: c.action(func(ctx context.Context, args []string) error {
@@ -41,7 +57,15 @@ func labCommand(c *console) *cobra.Command {
 				return err
 			}
 			options.FirstPort = int(firstPort)
-			return runLab(ctx, c, s, options, listen, configOut)
+			server, err := web.Listen(listen)
+			if err != nil {
+				return err
+			}
+			defer server.Close()
+			if linux {
+				return runLinuxLab(ctx, c, s, options, server, configOut)
+			}
+			return runLab(ctx, c, s, options, server, configOut)
 		}),
 	}
 	flags := command.Flags()
@@ -50,20 +74,42 @@ func labCommand(c *console) *cobra.Command {
 	flags.Uint16Var(&firstPort, "first-port", 0, "give the switches consecutive ports from this one, so that a daemon finds them again after a restart")
 	flags.Uint64Var(&options.Seed, "seed", 1, "the seed of the switches' hash")
 	flags.Var(speedFlag(&options.Speed), "speed", "lab seconds per second")
+	flags.BoolVar(&linux, "linux", false, "play the scenario with real packets in network namespaces; needs root or 'unshare -Ur'")
 	return command
 }
 
-func runLab(ctx context.Context, c *console, s *scenario.Scenario, options lab.Options, listen, configOut string) error {
-	server, err := web.Listen(listen)
-	if err != nil {
-		return err
-	}
-	defer server.Close()
+func runLab(ctx context.Context, c *console, s *scenario.Scenario, options lab.Options, server *web.Server, configOut string) error {
 	l, err := lab.Start(s, options)
 	if err != nil {
 		return err
 	}
 	defer l.Close()
+	if err := publishLab(c, s, l, 0, server, configOut); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+func runLinuxLab(ctx context.Context, c *console, s *scenario.Scenario, options lab.Options, server *web.Server, configOut string) error {
+	if options.Speed != 1 {
+		return input.Flag("--speed").Errorf("real packets keep to the clock; leave out --speed or --linux")
+	}
+	l, err := linuxlab.Start(ctx, s, linuxlab.Options{Seed: options.Seed, FirstPort: options.FirstPort})
+	if errors.Is(err, context.Canceled) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer l.Close()
+	if err := publishLab(c, s, l, l.Divisor(), server, configOut); err != nil {
+		return err
+	}
+	return l.Wait()
+}
+
+// publishLab serves a lab's HTTP, writes the daemon's configuration and says where everything is. The divisor is zero for an emulated lab.
+func publishLab(c *console, s *scenario.Scenario, l runningLab, divisor float64, server *web.Server, configOut string) error {
 	server.Serve(l.Handler())
 	if configOut != "" {
 		text, err := l.DaemonConfig(server.URL())
@@ -74,22 +120,23 @@ func runLab(ctx context.Context, c *console, s *scenario.Scenario, options lab.O
 			return err
 		}
 	}
-	output, rows := labOutput{URL: server.URL()}, [][]string{{"SWITCH", "GNMI"}}
+	output, rows := labOutput{URL: server.URL(), Divisor: divisor}, [][]string{{"NODE", "GNMI"}}
 	for _, device := range l.Devices() {
 		name := s.Topology.Nodes[device.Node].Name
 		output.Devices, rows = append(output.Devices, labDevice{name, device.Address}), append(rows, []string{name, device.Address})
 	}
 	if c.asJSON {
-		if err := printJSON(c, output); err != nil {
-			return err
-		}
-	} else {
-		c.table(rows)
-		c.say("\nServing %s. The truth is at %s/truth.\n", english.Count(len(output.Devices), "switch"), output.URL)
-		if configOut != "" {
-			c.say("To steer them: autopilot run %s --apply\n", configOut)
-		}
+		return printJSON(c, output)
 	}
-	<-ctx.Done()
+	c.table(rows)
+	served := english.Count(len(output.Devices), "switch")
+	if divisor > 0 {
+		served = english.Count(len(output.Devices), "agent")
+		c.say("\nRates and sizes are divided by %.0f; times are as in the scenario.", divisor)
+	}
+	c.say("\nServing %s. The truth is at %s/truth.\n", served, output.URL)
+	if configOut != "" {
+		c.say("To steer them: autopilot run %s --apply\n", configOut)
+	}
 	return nil
 }
