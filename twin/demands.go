@@ -5,6 +5,9 @@ import (
 	"github.com/autopilot/autopilot/internal/routing"
 )
 
+// secondsPerDemand is roughly what it costs to route one pair for one row.
+const secondsPerDemand = 1e-5
+
 // predictDemands needs no engine: demands are many small flows, which divide exactly as routes and tunnels say.
 func predictDemands(c Case) Forecast {
 	table, links := c.table(), len(c.Topology.Links)
@@ -27,6 +30,7 @@ func predictDemands(c Case) Forecast {
 			forecast.Undelivered += row[pair] * fabric.BitRate(spreads[pair].Lost) / rows
 		}
 	}
+	forecast.RunCost = fabric.Seconds(float64(len(c.Demands.Rows)*len(c.Demands.Pairs)) * secondsPerDemand)
 	forecast.PeakUtilization, forecast.Busiest = rangeOver(peaks, func(f fullest) float64 { return f.utilization }), mostOften(peaks)
 	return forecast
 }

@@ -77,11 +77,11 @@ func (m *model) choose(first *outcome) (chosen Engine, work float64, err error) 
 	switch {
 	case chosen >= Auto:
 		chosen = best(func(b budget) float64 { return b.quick })
-	case obstacle != nil:
-		err = &LimitError{chosen, obstacle.Error(), Flow}
 	case works[chosen] > budgets[chosen].limit:
 		reason := fmt.Sprintf("a run takes about %.1e %s, past the limit of %.0e", works[chosen], budgets[chosen].unit, budgets[chosen].limit)
 		err = &LimitError{chosen, reason, best(func(b budget) float64 { return b.limit })}
+	case obstacle != nil:
+		err = &LimitError{chosen, obstacle.Error(), Flow}
 	}
 	return chosen, works[chosen], err
 }

@@ -2,10 +2,16 @@ package twin
 
 import (
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/engine"
+	"github.com/autopilot/autopilot/internal/routing"
 )
 
-// fullerThanNIC is by how much a link between switches must be fuller than a NIC's to be called the bottleneck.
-const fullerThanNIC = 1.001
+const (
+	// fullerThanNIC is by how much a link between switches must be fuller than a NIC's to be called the bottleneck.
+	fullerThanNIC = 1.001
+	// collisionSlowdown is the least that is blamed on the hash.
+	collisionSlowdown = 1.02
+)
 
 // A footprint is where a program's bytes go in one run.
 type footprint struct {
@@ -74,9 +80,9 @@ func (r *run) meanLoad(periods []fabric.Seconds) []fabric.BitRate {
 func (r *run) fullestOf(trail *footprint, load []fabric.BitRate) fullest {
 	best, bestRank := fullest{NoLink, 0}, 0.0
 	for _, id := range trail.links {
-		link, utilization := &r.Topology.Links[id], float64(load[id]/r.table.Capacity()[id])
+		utilization := float64(load[id] / r.table.Capacity()[id])
 		rank := utilization
-		if !r.Topology.Nodes[link.From].IsSwitch() || !r.Topology.Nodes[link.To].IsSwitch() {
+		if !r.betweenSwitches(id) {
 			rank *= fullerThanNIC
 		}
 		if rank > bestRank*(1+1e-9) {
@@ -84,4 +90,44 @@ func (r *run) fullestOf(trail *footprint, load []fabric.BitRate) fullest {
 		}
 	}
 	return best
+}
+
+func (m *model) betweenSwitches(link fabric.LinkID) bool {
+	nodes := m.Topology.Nodes
+	return link != NoLink && nodes[m.Topology.Links[link].From].IsSwitch() && nodes[m.Topology.Links[link].To].IsSwitch()
+}
+
+// average replaces the loads of a few hash functions with the mean over all, in which a shortage of capacity stands out from chance.
+func (m *model) average(f *Forecast, table *routing.Table) {
+	r := m.newRun(Flow, table, evenRun)
+	spread := r.play()
+	periods := make([]fabric.Seconds, len(m.programs))
+	for i, job := range f.Jobs {
+		periods[i] = job.Iteration.Mean
+	}
+	for i, flow := range m.Flows {
+		if end := flow.Start + f.Completion[i]; end != engine.Never {
+			periods[len(m.Jobs)] = max(periods[len(m.Jobs)], end)
+		}
+	}
+	f.Load = r.meanLoad(periods)
+	busiest := fullest{NoLink, 0}
+	for i := range r.footprints {
+		even := r.fullestOf(&r.footprints[i], f.Load)
+		if even.utilization > busiest.utilization {
+			busiest = even
+		}
+		if i == len(f.Jobs) {
+			break
+		}
+		job := &f.Jobs[i]
+		hasRoom := spread.jobs[i].iteration <= collisionSlowdown*job.Ideal
+		job.Collides = hasRoom && m.betweenSwitches(job.Bottleneck) && job.Iteration.Mean > collisionSlowdown*job.Ideal
+		if !job.Collides && job.Bottleneck != NoLink {
+			job.Bottleneck = even.link
+		}
+	}
+	if m.betweenSwitches(busiest.link) {
+		f.Busiest = busiest.link
+	}
 }

@@ -69,6 +69,9 @@ func (m *model) predict() (Forecast, error) {
 	}
 	m.fill(outcomes, chosen, table)
 	forecast := m.summarize(outcomes, chosen)
+	if runs > 1 && table.Hashes() > 0 {
+		m.average(&forecast, table)
+	}
 	forecast.RunCost = fabric.Seconds(work * budgets[chosen].seconds)
 	return forecast, nil
 }
@@ -116,6 +119,7 @@ func (m *model) summarize(outcomes []*outcome, e Engine) Forecast {
 		}
 		for flow, time := range o.completion {
 			f.Completion[flow] += time / fabric.Seconds(runs)
+			f.MeanCompletion += time / fabric.Seconds(runs*float64(len(m.Flows)))
 		}
 	}
 	f.Busiest = mostOften(busiest)

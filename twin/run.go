@@ -55,10 +55,13 @@ type run struct {
 	starts     []fabric.Seconds // likewise
 }
 
+// evenRun is the number of a run in which every flow is spread as its hash would spread it on average.
+const evenRun = -1
+
 func (m *model) newRun(e Engine, table *routing.Table, number int) *run {
 	random := rand.New(rand.NewPCG(m.options.Seed, uint64(number)))
 	hashSeed, markSeed := random.Uint64(), random.Uint64()
-	r := &run{model: m, table: table, routes: flow.New(table, flow.Options{HashSeed: hashSeed, Packet: m.packet})}
+	r := &run{model: m, table: table, routes: flow.New(table, flow.Options{HashSeed: hashSeed, Packet: m.packet, Spray: number == evenRun})}
 	if r.network = r.routes; e != Flow {
 		r.queued = queued.New(e.carrier(m.setup(table, markSeed)), table, hashSeed)
 		r.network = r.queued

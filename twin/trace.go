@@ -52,7 +52,7 @@ func Trace(c Case, options Options, forecast Forecast) Timeline {
 	}
 	r, horizon := newModel(c, options).newRun(forecast.Engine, c.table(), 0), traceHorizon(c, forecast)
 	var t Timeline
-	r.player.OnTask = t.spanRecorder(r)
+	r.player.OnTask = t.spanRecorder(r, horizon)
 	for i := range r.programs {
 		if i == len(c.Jobs) {
 			r.player.Play(i, 0, 1)
@@ -68,6 +68,12 @@ func Trace(c Case, options Options, forecast Forecast) Timeline {
 		}
 		t.Times = append(t.Times, now)
 		s.sample(horizon / traceSamples)
+	}
+	for job := range c.Jobs { // what is under way at the horizon is heard of only when it ends
+		r.player.Stop(job)
+	}
+	for ended := true; ended; {
+		_, ended = r.player.Next(engine.Never)
 	}
 	t.Throughput, t.Queues, t.Allowed = s.throughput, s.deepestQueues(), s.allowed
 	return t
@@ -90,21 +96,22 @@ func traceHorizon(c Case, forecast Forecast) (horizon fabric.Seconds) {
 	return horizon * 1.02
 }
 
-// spanRecorder follows the first ranks that compute, which in a pipeline are one of each stage.
-func (t *Timeline) spanRecorder(r *run) func(int, *workload.Task, fabric.Seconds, fabric.Seconds) {
+// spanRecorder follows each job's first rank, and the ranks after it in a pipeline.
+func (t *Timeline) spanRecorder(r *run, horizon fabric.Seconds) func(int, *workload.Task, fabric.Seconds, fabric.Seconds) {
 	t.Spans = make([][]Span, min(len(r.Jobs), tracedJobs))
 	counts := make([]map[int32]int, len(t.Spans))
 	for job := range counts {
-		tasks := r.programs[job].Tasks
-		counts[job] = map[int32]int{tasks[0].Rank: 0}
-		for i := 0; i < len(tasks) && len(counts[job]) < tracedRanks; i++ {
-			if tasks[i].Phase == workload.NoPhase {
-				counts[job][tasks[i].Rank] = 0
+		last := r.programs[job].Tasks[0].Rank
+		counts[job] = map[int32]int{last: 0}
+		for _, op := range r.Jobs[job].Ops {
+			if op.Kind == fabric.Send && op.Group[0] == int(last) && op.Peers[0] > int(last) && len(counts[job]) < tracedRanks {
+				last = int32(op.Peers[0])
+				counts[job][last] = 0
 			}
 		}
 	}
 	return func(job int, task *workload.Task, start, end fabric.Seconds) {
-		if job >= len(counts) || end == start {
+		if end = min(end, horizon); job >= len(counts) || end <= start {
 			return
 		}
 		if count, traced := counts[job][task.Rank]; traced && count < maxSpansPerRank {

@@ -70,8 +70,9 @@ type Forecast struct {
 	// RunCost is roughly how long one run takes on one core.
 	RunCost fabric.Seconds
 
-	Jobs       []JobForecast    // in the case's order
-	Completion []fabric.Seconds // by flow: from its start to its end, as the mean over runs
+	Jobs           []JobForecast    // in the case's order
+	Completion     []fabric.Seconds // by flow: from its start to its end, as the mean over runs
+	MeanCompletion fabric.Seconds
 	// Makespan is when the last flow ends or, if there are none, when every job has made one iteration.
 	Makespan Range[fabric.Seconds]
 	Pauses   float64 // PFC pause frames in a run
@@ -80,7 +81,7 @@ type Forecast struct {
 	Load []fabric.BitRate // by link: the mean over time, runs and demand rows
 	// PeakUtilization is the busiest link's mean load over its capacity, as a range over runs or demand rows.
 	PeakUtilization Range[float64]
-	Busiest         fabric.LinkID  // the link that is most often the fullest, or NoLink
+	Busiest         fabric.LinkID  // the fullest link, or NoLink
 	Undelivered     fabric.BitRate // the mean demand that is black-holed or has no path
 }
 
@@ -90,9 +91,12 @@ type JobForecast struct {
 	Iteration Range[fabric.Seconds] // over runs
 	Ideal     fabric.Seconds        // in the flow engine, on the intact fabric with no contention
 	CutOff    bool                  // some of its traffic does not arrive
-	// Bottleneck is the link that is most often the fullest of the job's, or NoLink if it uses none or is cut off.
-	// A link between switches is named only where it is fuller than the job's NICs.
+	// Bottleneck is the fullest of the job's links, or NoLink if it uses none or is cut off. A link between
+	// switches is named only where it is fuller than the job's NICs.
 	Bottleneck fabric.LinkID
+	// Collides means that the fabric would have room if flows were spread evenly, and it is hash collisions
+	// that slow the job. Bottleneck is then just the link where they happen most often.
+	Collides bool
 }
 
 // Predict forecasts iteration times, completion times and link loads. The same case and options give the same forecast.

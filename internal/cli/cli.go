@@ -18,9 +18,10 @@ import (
 
 // Exit statuses.
 const (
-	exitDone     = 0
-	exitFailed   = 1
-	exitBadInput = 2
+	exitDone      = 0
+	exitFailed    = 1
+	exitBadInput  = 2
+	exitOverLimit = 3
 )
 
 // A console is where a command writes, and in which form.
@@ -41,7 +42,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print one JSON object on standard output, and nothing else")
-	root.AddCommand(agentCommand(c), demoCommand(c), labCommand(c), runCommand(c))
+	root.AddCommand(agentCommand(c), demoCommand(c), labCommand(c), runCommand(c), simulateCommand(c), whatIfCommand(c))
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -57,6 +58,9 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	_, _ = fmt.Fprintf(stderr, "autopilot: %v\n", err)
 	if _, isInput := errors.AsType[*input.Error](err); isInput {
 		return exitBadInput
+	}
+	if _, overLimit := errors.AsType[limitError](err); overLimit {
+		return exitOverLimit
 	}
 	return exitFailed
 }

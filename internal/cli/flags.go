@@ -47,6 +47,16 @@ func numberFlag(into *float64, least, most float64) *checkedFlag {
 	return f
 }
 
+// countFlag accepts a whole number from 1 up.
+func countFlag(into *int, most int) *checkedFlag {
+	return &checkedFlag{kind: "count", set: func(text string) (err error) {
+		if *into, err = strconv.Atoi(text); err != nil || *into < 1 || *into > most {
+			return fmt.Errorf("give a whole number from 1 to %d", most)
+		}
+		return nil
+	}}
+}
+
 // choiceFlag accepts one of some words. What into holds is the default.
 func choiceFlag(into *string, choices ...string) *checkedFlag {
 	return &checkedFlag{kind: strings.Join(choices, "|"), text: *into, set: func(text string) error {

@@ -11,8 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/autopilot/autopilot/internal/cli"
 	"github.com/autopilot/autopilot/internal/config"
 	"github.com/autopilot/autopilot/internal/daemon"
+	"github.com/autopilot/autopilot/internal/lab"
+	"github.com/autopilot/autopilot/internal/testenv"
 )
 
 // deadAddress is a loopback port of our own that hangs up on everybody.
@@ -96,4 +99,37 @@ func TestAPI(t *testing.T) {
 	if _, err := daemon.Open(t.Context(), second); err == nil || !strings.Contains(err.Error(), "another daemon") {
 		t.Errorf("a second daemon on the state folder: %v", err)
 	}
+}
+
+func TestWhatIfStartsFromTheDaemonsState(t *testing.T) {
+	t.Parallel()
+	wan := `topology: {switches: [a, b, c], links: [{a: a, b: b, rate: 1G}, {a: b, b: c, rate: 1G}, {a: a, b: c, rate: 1G, count: 2}]}
+demands: [{src: a, dst: c, rate: 600M}]
+events: [{at: 0s, fail: "a:Ethernet3"}]`
+	ask := func(scenario, failure string) (answer struct {
+		Jobs []struct {
+			BeforeS float64 `json:"before_s"`
+			AfterS  float64 `json:"after_s"`
+		}
+		MLU struct{ Before, After float64 }
+	}, truth lab.Truth,
+	) {
+		l := startLab(t, scenario, 1, 20)
+		d := startDaemon(t, l.config, t.TempDir(), true)
+		server := httptest.NewServer(d.Handler())
+		defer server.Close()
+		d.settle(t)
+		var out strings.Builder
+		if status := cli.Main(t.Context(), []string{"whatif", server.URL, "--fail", failure, "--json"}, &out, &out); status != 0 || json.Unmarshal([]byte(out.String()), &answer) != nil {
+			t.Fatalf("status %d: %s", status, out.String())
+		}
+		return answer, l.Truth()
+	}
+	answer, truth := ask(smallRings, "spine1")
+	if testenv.Near(t, "the pinned job's time", answer.Jobs[0].BeforeS, truth.Jobs[0].IdealS, 1e-6); answer.Jobs[0].AfterS < 1.1*answer.Jobs[0].BeforeS {
+		t.Errorf("losing a spine gives %+v", answer.Jobs[0])
+	}
+	answer, _ = ask(wan, "b")
+	testenv.Near(t, "the utilisation with the daemon's tunnel and one cable down", answer.MLU.Before, 0.3, 0.05)
+	testenv.Near(t, "the utilisation without the detour", answer.MLU.After, 0.6, 0.01)
 }

@@ -8,15 +8,17 @@ import (
 	"github.com/autopilot/autopilot/internal/input"
 	"github.com/autopilot/autopilot/internal/routing"
 	"github.com/autopilot/autopilot/internal/workload"
+	"github.com/autopilot/autopilot/internal/yamlfile"
 )
 
 type jobSpec struct {
-	Place        input.Place `yaml:"-"`
-	Name         string      `yaml:"name"`
-	Hosts        []name      `yaml:"hosts,omitempty"`
-	GPUsPerHost  int         `yaml:"gpus_per_host,omitempty"`
-	Workers      int         `yaml:"workers,omitempty"`
-	Steps        []stepSpec  `yaml:"steps,omitempty"`
+	Place        input.Place      `yaml:"-"`
+	Name         string           `yaml:"name"`
+	Hosts        []name           `yaml:"hosts,omitempty"`
+	GPUsPerHost  int              `yaml:"gpus_per_host,omitempty"`
+	Workers      int              `yaml:"workers,omitempty"`
+	Resize       yamlfile.At[int] `yaml:"resize,omitempty"` // the number of GPUs, once the job and all others are placed as written
+	Steps        []stepSpec       `yaml:"steps,omitempty"`
 	trainingSpec `yaml:",inline"`
 }
 

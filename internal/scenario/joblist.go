@@ -84,7 +84,24 @@ func (l JobList) place(topology *fabric.Topology) error {
 			return err
 		}
 	}
+	for i := range l.Jobs {
+		if err := l.Jobs[i].resize(topology, used); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// resize keeps a placed job's first GPUs or adds to them, and leaves its data parallelism to follow.
+func (spec *jobSpec) resize(topology *fabric.Topology, used []int) error {
+	if !spec.Resize.Given() {
+		return nil
+	}
+	spec.Place, spec.Workers, spec.Resize = spec.Resize.Place, spec.Resize.Value, yamlfile.At[int]{}
+	if spec.Hosts = spec.Hosts[:min(len(spec.Hosts), spec.Workers/spec.gpusEach())]; spec.Parallelism != nil {
+		spec.Parallelism.Data = 0
+	}
+	return spec.place(topology, used, 0)
 }
 
 // place adds hosts until the job has its number of workers.

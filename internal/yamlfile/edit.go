@@ -20,7 +20,7 @@ type Edit struct {
 	Value string
 }
 
-// Append, as the last element of an edit's path, is a new entry at the end of a list.
+// Append is the last element of a path that means a new entry at the end of a list.
 const Append = "+"
 
 func (d *decoder) apply(edit Edit, root *yaml.Node) error {

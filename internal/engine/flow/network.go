@@ -40,6 +40,8 @@ type Options struct {
 	HashSeed uint64
 	// Packet, unless it is zero, adds headers to every transfer.
 	Packet fabric.Packet
+	// Spray splits every flow as its hash would on average, whatever the fabric's own balancing.
+	Spray bool
 	// Uncontended gives every leg the links between switches to itself.
 	Uncontended bool
 }

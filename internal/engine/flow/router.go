@@ -73,6 +73,7 @@ func (r *router) routeOf(id int32) *route {
 	}
 	found.known, r.uses = true, r.uses[:0]
 	balancing, delay := t.Balancing(topology), fabric.Seconds(0)
+	balancing.Spray = balancing.Spray || r.options.Spray && !t.Fixed()
 	t.Crossings(topology, func(pair fabric.Pair, key uint64) {
 		delivered := r.cross(t, balancing, pair, key)
 		if !delivered {

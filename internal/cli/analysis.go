@@ -1,0 +1,228 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/autopilot/autopilot/experiments"
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/english"
+	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/report"
+	"github.com/autopilot/autopilot/internal/scenario"
+	"github.com/autopilot/autopilot/internal/yamlfile"
+	"github.com/autopilot/autopilot/twin"
+)
+
+const (
+	maxRuns       = 1000
+	daemonTimeout = 30 * time.Second
+	// maxTableRows is how much of a long table is printed. The other outputs have all of it.
+	maxTableRows = 24
+)
+
+// An analysis is what simulate and whatif share: the scenario, the twin's options and the outputs.
+type analysis struct {
+	*console
+	engine            string
+	runs              int
+	seed              uint64
+	htmlPath, csvPath string
+
+	source string
+	text   []byte
+}
+
+func (a *analysis) addFlags(flags *pflag.FlagSet) {
+	flags.Var(choiceFlag(&a.engine, "flow", "fluid", "packet"), "engine", "the level of detail (default: flow without roce in the scenario, else the finest that answers in seconds)")
+	flags.Var(countFlag(&a.runs, maxRuns), "runs", "how many hash functions and markings to average over (default: up to 32 where the hash matters, else 1)")
+	flags.Uint64Var(&a.seed, "seed", 1, "the seed of the hash functions, the marking and the policies")
+	flags.StringVar(&a.htmlPath, "html", "", "write a report with the fabric, timelines and plots to this `file`")
+	flags.StringVar(&a.csvPath, "csv", "", "write the results as a table to this `file`")
+}
+
+func (a *analysis) options(progress *progressBar) twin.Options {
+	options := twin.Options{Engine: twin.Auto, Seed: a.seed, Runs: a.runs, Progress: progress.update}
+	for _, engine := range []twin.Engine{twin.Flow, twin.Fluid, twin.Packet} {
+		if a.engine == engine.String() {
+			options.Engine = engine
+		}
+	}
+	return options
+}
+
+// read takes the scenario's text from a file, or from a running daemon if the source is its URL.
+func (a *analysis) read(ctx context.Context, source string) (err error) {
+	if a.source = source; strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "https://") {
+		a.text, err = fetchScenario(ctx, source)
+	} else {
+		a.text, err = input.Read(source, input.Place{}, input.MaxDocumentBytes)
+	}
+	return err
+}
+
+func fetchScenario(ctx context.Context, daemonURL string) ([]byte, error) {
+	place := input.Place{File: daemonURL}
+	const route, remedy = "/api/v1/scenario", "give the address that `autopilot run` listens on"
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(strings.TrimRight(daemonURL, "/"), route)+route, nil)
+	if err != nil {
+		return nil, place.Errorf("this is not a URL; %s", remedy)
+	}
+	response, err := (&http.Client{Timeout: daemonTimeout}).Do(request)
+	if err != nil {
+		return nil, place.Errorf("no daemon answers (%v); %s", errors.Unwrap(err), remedy)
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(io.LimitReader(response.Body, input.MaxTableBytes))
+	switch {
+	case response.StatusCode == http.StatusServiceUnavailable:
+		return nil, errors.New("the daemon does not know the fabric yet; wait until its switches and its scheduler answer")
+	case response.StatusCode != http.StatusOK:
+		return nil, place.Errorf("%s answers with status %d; %s", route, response.StatusCode, remedy)
+	}
+	return text, err
+}
+
+// load builds the scenario with some edits, and makes sure that no output would overwrite a part of it.
+func (a *analysis) load(edits ...yamlfile.Edit) (*scenario.Scenario, twin.Case, error) {
+	s, err := scenario.Parse(a.source, a.text, edits...)
+	if err != nil {
+		return nil, twin.Case{}, err
+	}
+	if a.htmlPath != "" && a.htmlPath == a.csvPath {
+		err = input.Flag("--csv").Errorf("--html names the same file; give each its own")
+	}
+	return s, twin.Case{
+		Topology: s.Topology, Capacity: s.Capacity, Settings: s.Settings, RoCE: s.RoCE, Headers: s.Headers, Jobs: s.Jobs, Flows: s.Flows, Demands: s.Demands,
+	}, cmp.Or(err, checkOutput(a.htmlPath, s.Files), checkOutput(a.csvPath, s.Files))
+}
+
+func checkWorkload(s *scenario.Scenario) error {
+	if len(s.Jobs)+len(s.Flows)+len(s.Demands.Rows) == 0 {
+		return s.Place.Errorf("the scenario has no traffic; add `jobs`, `flows` or demands")
+	}
+	return nil
+}
+
+// interruptibly runs work that never looks at a context, and blames what an engine refuses on the input.
+func (a *analysis) interruptibly(ctx context.Context, work func(*progressBar) error) error {
+	progress, result := newProgressBar(a.stderr), make(chan error, 1)
+	defer progress.close()
+	go func() { result <- work(progress) }()
+	select {
+	case <-ctx.Done():
+		return errors.New("interrupted")
+	case err := <-result:
+		if limit, refused := errors.AsType[*twin.LimitError](err); refused {
+			return input.Place{File: a.source}.Errorf("the %v engine cannot do this: %s; use --engine %v", limit.Engine, limit.Reason, limit.Instead)
+		} else if errors.Is(err, experiments.ErrTooManyFailures) {
+			return input.Place{File: a.source}.Errorf("%w; use --each-failure=switches or --engine flow, or name elements with --fail", err)
+		}
+		return err
+	}
+}
+
+// describeEngine says which engine ran, why, and how often.
+func (a *analysis) describeEngine(c twin.Case, f twin.Forecast) string {
+	if len(c.Demands.Rows) > 0 {
+		return "Demands divide exactly by ECMP and weights, so no engine is needed."
+	}
+	why := ""
+	switch {
+	case a.engine != "":
+	case c.RoCE == nil:
+		why = ", since the scenario says nothing of RoCE"
+	default:
+		why = ", the finest that can answer in seconds"
+	}
+	return fmt.Sprintf("Engine: %v%s. %s.", f.Engine, why, english.Count(f.Runs, "run"))
+}
+
+// A result is one analysis in all its forms.
+type result[T any] struct {
+	json      T
+	page      report.Page
+	csvHeader string
+	csvRows   [][]report.Cell
+}
+
+// write saves the files that were asked for.
+func write[T any](a *analysis, r result[T]) error {
+	if a.csvPath != "" {
+		if err := writeOutput(a.csvPath, report.CSV(r.csvHeader, r.csvRows)); err != nil {
+			return err
+		}
+	}
+	if a.htmlPath == "" {
+		return nil
+	}
+	page, err := r.page.HTML()
+	if err != nil {
+		return fmt.Errorf("drawing the report: %w", err)
+	}
+	return writeOutput(a.htmlPath, page)
+}
+
+func show[T any](a *analysis, r result[T]) error {
+	if a.asJSON {
+		return printJSON(a.console, r.json)
+	}
+	for _, note := range r.page.Notes {
+		a.say("%s\n", note)
+	}
+	for _, table := range r.page.Tables {
+		a.say("\n")
+		if a.table(table[:min(len(table), 1+maxTableRows)]); len(table) > 1+maxTableRows {
+			a.say("and %d more, which --csv, --html and --json have\n", len(table)-1-maxTableRows)
+		}
+	}
+	return nil
+}
+
+// finite is for JSON and CSV, where what never ends is null.
+func finite[T ~float64](value T, scale float64) *float64 {
+	if math.IsInf(float64(value), 0) {
+		return nil
+	}
+	return new(float64(value) * scale)
+}
+
+// lasting writes a time, or why there is none.
+func lasting(time fabric.Seconds, f *twin.Forecast) string {
+	switch {
+	case !math.IsInf(float64(time), 0):
+		return time.String()
+	case f.Deadlock != "":
+		return "never"
+	}
+	return "cut off"
+}
+
+func linkName(topology *fabric.Topology, link fabric.LinkID) string {
+	if link == twin.NoLink {
+		return ""
+	}
+	return topology.LinkName(link)
+}
+
+// jobBottleneck is a link, or what else holds the job back.
+func jobBottleneck(topology *fabric.Topology, job twin.JobForecast) string {
+	switch {
+	case job.CutOff:
+		return "no path"
+	case math.IsInf(float64(job.Iteration.High), 0):
+		return "deadlock"
+	case job.Collides:
+		return "hash collisions, most often on " + topology.LinkName(job.Bottleneck)
+	}
+	return cmp.Or(linkName(topology, job.Bottleneck), "inside the hosts")
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+)
+
+// progressDelay keeps quick work from flashing a bar.
+const progressDelay = 500 * time.Millisecond
+
+// A progressBar shows long work on a terminal, and does nothing elsewhere.
+type progressBar struct {
+	mutex       sync.Mutex
+	timer       *time.Timer
+	container   *mpb.Progress
+	bar         *mpb.Bar
+	done, total int
+	closed      bool
+}
+
+func newProgressBar(out io.Writer) *progressBar {
+	p := &progressBar{total: 1}
+	if file, isFile := out.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+		p.timer = time.AfterFunc(progressDelay, func() { p.open(out) })
+	}
+	return p
+}
+
+func (p *progressBar) open(out io.Writer) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if !p.closed {
+		p.container = mpb.New(mpb.WithOutput(out), mpb.WithWidth(40))
+		p.bar = p.container.AddBar(0, mpb.PrependDecorators(decor.CountersNoUnit("simulating %d/%d")), mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO)))
+		p.draw()
+	}
+}
+
+func (p *progressBar) update(done, total int) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.done, p.total = done, total; p.bar != nil && !p.closed {
+		p.draw()
+	}
+}
+
+func (p *progressBar) draw() {
+	p.bar.SetTotal(int64(p.total), false)
+	p.bar.SetCurrent(int64(p.done))
+}
+
+func (p *progressBar) close() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.closed = true; p.timer != nil {
+		p.timer.Stop()
+	}
+	if p.bar != nil {
+		p.bar.Abort(true)
+		p.container.Wait()
+	}
+}
