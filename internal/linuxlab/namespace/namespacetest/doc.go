@@ -1,0 +1,2 @@
+// Package namespacetest gives tests a network of their own.
+package namespacetest
