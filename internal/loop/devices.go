@@ -5,13 +5,19 @@ import (
 	"github.com/autopilot/autopilot/fabric"
 )
 
-// rereadIntervals is how often settings are read again, to notice a reboot or somebody else's change.
-const rereadIntervals = 30
+const (
+	// rereadIntervals is how often settings are read again, to notice a reboot or somebody else's change.
+	rereadIntervals = 30
+	// A write that got no answer may still land, and so may one from before a restart. So for
+	// watchIntervals after either, a device is read at every tick.
+	watchIntervals = 15
+)
 
 type device struct {
 	reporting bool
 	known     bool // its part of present is what it held when last asked
 	readAt    int  // the tick of that
+	doubtedAt int  // the tick of a write that got no answer, or zero for the start
 	reading   bool
 	write     *write // under way
 	resting   bool   // a call failed, so the next waits for a tick
@@ -65,7 +71,8 @@ func (d *devices) learn(state actuator.State, tick int) (differs bool) {
 func (l *Loop) read() {
 	for node := range l.devices.byNode {
 		dev := &l.devices.byNode[node]
-		if due := !dev.known || l.ticks-dev.readAt >= rereadIntervals; due && dev.reporting && !dev.reading && dev.write == nil && !dev.resting {
+		due := !dev.known || l.ticks-dev.readAt >= rereadIntervals || l.ticks > dev.readAt && l.ticks-dev.doubtedAt <= watchIntervals
+		if due && dev.reporting && !dev.reading && dev.write == nil && !dev.resting {
 			dev.reading, dev.overtaken = true, false
 			l.emit(Read{fabric.NodeID(node)})
 		}

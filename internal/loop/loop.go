@@ -124,7 +124,7 @@ func (l *Loop) solved(subject string) { delete(l.lastSaid, topic{Problem, subjec
 // unsettle notes that forwarding has changed, which ends any measurement and outdates any plan.
 func (l *Loop) unsettle() {
 	l.epoch, l.sound = l.epoch+1, false
-	l.view.window, l.view.steadyFrom = nil, l.now.Add(l.config.Settle)
+	l.view.window, l.view.unsettledAt = nil, l.now
 }
 
 // disturbed notes a change that was not the one on trial. Demands are judged against what the old settings

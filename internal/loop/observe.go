@@ -25,8 +25,8 @@ type view struct {
 	jobs     []fabric.Job
 	gauge    *twin.Gauge
 
-	window     []*fabric.Snapshot // the ticks since the fabric was last disturbed
-	steadyFrom time.Time
+	window      []*fabric.Snapshot // the ticks since the fabric was last disturbed
+	unsettledAt time.Time
 
 	history fabric.Demands
 	rows    int
@@ -70,7 +70,8 @@ func (l *Loop) observe(e Observed) {
 	if v.lastTick != nil {
 		v.remember(v.gauge.Measure(v.lastTick, s).Demands)
 	}
-	if v.lastTick = s; len(l.writes) == 0 && !s.Time.Before(v.steadyFrom) {
+	// A clock that has jumped back must not hold measuring up until it has caught up.
+	if v.lastTick = s; len(l.writes) == 0 && s.Time.Sub(v.unsettledAt).Abs() >= l.config.Settle {
 		v.window = append(v.window[max(len(v.window)-maxWindowIntervals, 0):], s)
 	}
 }

@@ -113,7 +113,9 @@ func (l *Loop) applied(e Applied) {
 	node := e.State.Node
 	dev := &l.devices.byNode[node]
 	w := dev.write
-	dev.write = nil
+	if dev.write = nil; !e.State.Known {
+		dev.doubtedAt = l.ticks
+	}
 	l.devices.learn(e.State, l.ticks)
 	if l.unsettle(); w.kind != Changed {
 		l.disturbed("our entries had to be withdrawn or restored")
