@@ -67,6 +67,9 @@ func TestPlainTextBeyondLoopbackMustBeAskedFor(t *testing.T) {
 		}
 		check(t, listen(Config{Plaintext: true}, address))
 	}
+	if err := listen(Config{}, ""); err == nil {
+		t.Error("an empty address opened every interface")
+	}
 }
 
 // selfSigned returns the files of a certificate for loopback that is its own authority.

@@ -18,7 +18,11 @@ const maxStreams = 64
 
 // Listen opens the address that a --listen flag gave, unless that would expose plain text unasked.
 func (c Config) Listen(address string) (net.Listener, error) {
-	if host, _, err := net.SplitHostPort(address); err == nil && c.TLS == nil && !c.Plaintext && !web.IsLoopback(host) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil { // net.Listen would take an empty address for every interface
+		return nil, input.Flag("--listen").Errorf("%.80q is not an address; give a host and a port, like 127.0.0.1:9339", address)
+	}
+	if c.TLS == nil && !c.Plaintext && !web.IsLoopback(host) {
 		return nil, input.Flag("--listen").Errorf("other machines can reach %.80q; give the configuration `tls`, or `plaintext: true` to go without", address)
 	}
 	listener, err := net.Listen("tcp", address)
