@@ -1,6 +1,5 @@
 // Package actuator turns a change into a verified state of the devices. [Check] says
-// whether a change is safe, a [Journal] puts its undo on disk, and an [Actuator]
-// writes it and reads it back.
+// whether a change is safe, and an [Actuator] writes it and reads it back.
 package actuator
 
 import (

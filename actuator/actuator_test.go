@@ -1,29 +1,28 @@
-package actuator
+package actuator_test
 
 import (
-	"context"
-	"errors"
 	"strings"
 	"testing"
 
+	"github.com/autopilot/autopilot/actuator"
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/lab"
 	"github.com/autopilot/autopilot/internal/testenv"
 )
 
-func onLab(t *testing.T) (*Actuator, *lab.Lab) {
+func onLab(t *testing.T) (*actuator.Actuator, *lab.Lab, *fabric.Topology) {
 	s := testenv.Scenario(t, testenv.LeafSpine(2))
 	l, err := lab.Start(s, lab.Options{Speed: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(l.Close)
-	a, err := New(s.Topology, l.Devices())
+	a, err := actuator.New(s.Topology, l.Devices())
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { a.Close() })
-	return a, l
+	return a, l, s.Topology
 }
 
 // everyKind has a pin, a weighted route and a tunnel, all on leaf1.
@@ -39,15 +38,15 @@ func everyKind(t *testing.T, topology *fabric.Topology) fabric.Settings {
 }
 
 func TestAChangeIsWrittenOnceReadBackAndUndone(t *testing.T) {
-	a, l := onLab(t)
-	want := everyKind(t, a.topology)
+	a, l, topology := onLab(t)
+	want := everyKind(t, topology)
 	change := fabric.Diff(fabric.Settings{}, want)
 	for range 2 {
 		if state := a.Apply(t.Context(), change); state.Err != nil || fabric.Diff(state.Settings, want).Len() > 0 || l.Truth().Sets != 1 {
 			t.Fatalf("after %d writes the switch has %+v", l.Truth().Sets, state)
 		}
 	}
-	stale := fabric.Diff(fabric.Settings{}, testenv.Pin(t, a.topology, "leaf1", "h3", "spine1"))
+	stale := fabric.Diff(fabric.Settings{}, testenv.Pin(t, topology, "leaf1", "h3", "spine1"))
 	if state := a.Apply(t.Context(), stale); state.Err == nil || l.Truth().Sets != 1 {
 		t.Errorf("a change to an entry that had moved on gave %+v", state)
 	}
@@ -56,24 +55,11 @@ func TestAChangeIsWrittenOnceReadBackAndUndone(t *testing.T) {
 	}
 }
 
-// A liar reports the opposite of what its write did.
-type liar struct {
-	driver
-	applies bool
-}
-
-func (l liar) Write(ctx context.Context, change fabric.Change) error {
-	if l.applies {
-		return errors.Join(l.driver.Write(ctx, change), errors.New("timed out"))
-	}
-	return nil
-}
-
 func TestOnlyReadingBackIsBelieved(t *testing.T) {
 	for _, applies := range []bool{false, true} {
-		a, _ := onLab(t)
-		a.drivers[0] = liar{a.drivers[0], applies}
-		if state := a.Apply(t.Context(), fabric.Diff(fabric.Settings{}, everyKind(t, a.topology))); (state.Err == nil) != applies {
+		a, _, topology := onLab(t)
+		a.MakeLiar(0, applies)
+		if state := a.Apply(t.Context(), fabric.Diff(fabric.Settings{}, everyKind(t, topology))); (state.Err == nil) != applies {
 			t.Errorf("a write that applied=%v gave %v", applies, state.Err)
 		}
 	}
@@ -105,7 +91,7 @@ func TestCheck(t *testing.T) {
 		{pins("leaf1>spine1"), pins("leaf1>spine2", "spine1>leaf1"), nil, "could loop"},
 		{pins(), short, nil, "ends at spine1"},
 	} {
-		err := Check(topology, testenv.Without(t, topology, c.failed...), c.before, fabric.Diff(c.before, c.after))
+		err := actuator.Check(topology, testenv.Without(t, topology, c.failed...), c.before, fabric.Diff(c.before, c.after))
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%v to %v without %v: got %v, want %q", c.before, c.after, c.failed, err, c.want)
 		}

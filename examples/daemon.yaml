@@ -2,7 +2,13 @@
 version: 1
 interval: 10s              # between decisions
 sample_interval: 5s        # between counter samples; half the interval by default
-policies: [pinning, traffic_engineering]
+policies:                  # modes are shadow, approve and automatic; without --apply, all are shadow
+  - pinning
+  - {name: traffic_engineering, mode: approve}
+latch_after: 3             # clearly harmful changes in a row that switch a policy off
+protected: [spine1]        # switches that get no entries
+maintenance:               # times without new changes
+  - {start: 2030-01-05T02:00:00Z, length: 2h, every: 168h}
 change_cost: 1%            # the gain that a change to all traffic must bring, beyond the twin's error
 tolerance: 3%              # how much worse a result may measure before its change is undone
 scheduler: {url: "http://127.0.0.1:9481/jobs"}

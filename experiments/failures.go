@@ -58,16 +58,18 @@ func (s *Study) Fit(failures int) (*Study, error) {
 		return nil, fmt.Errorf("%w: %d would take about %.0f minutes, past the limit of %.0f", ErrTooManyFailures, failures, float64(cost/60), float64(maxCost/60))
 	}
 	options := s.options
-	if options.Runs > 0 || each*fabric.Seconds(max(s.baseline.Runs, 32)) <= wantedCost {
+	if s.runsGiven || each*fabric.Seconds(max(s.baseline.Runs, 32)) <= wantedCost {
 		return s, nil
 	}
-	options.Runs = max(int(wantedCost/each), min(minRuns, s.baseline.Runs))
+	if options.Runs = max(int(wantedCost/each), minRuns); !s.baseline.Exact {
+		options.Runs = min(options.Runs, s.baseline.Runs)
+	}
 	return NewStudy(s.base, options)
 }
 
-// Rank fails each element by itself and returns the answers, the worst first. To keep them small, they
+// Rank fails each element of a case by itself and returns the answers, the worst first. To keep them small, they
 // have no link loads or completion times. progress, unless it is nil, hears of each answer.
-func (s *Study) Rank(elements []fabric.Element, progress func(done, total int)) ([]Failure, error) {
+func (s *Study) Rank(c twin.Case, elements []fabric.Element, progress func(done, total int)) ([]Failure, error) {
 	quiet := *s
 	quiet.options.Progress = nil
 	failures, done := make([]Failure, len(elements)), 0
@@ -76,7 +78,7 @@ func (s *Study) Rank(elements []fabric.Element, progress func(done, total int)) 
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, element := range elements {
 		group.Go(func() error {
-			answer, err := quiet.Try(Without(s.base, element))
+			answer, err := quiet.Try(Without(c, element))
 			for _, outcome := range []*Outcome{&answer.Untouched, &answer.Repaired} {
 				outcome.Case.Capacity, outcome.Case.Settings, outcome.Forecast.Load, outcome.Forecast.Completion = nil, fabric.Settings{}, nil, nil
 			}

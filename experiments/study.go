@@ -14,16 +14,21 @@ import (
 // A Study compares changed cases with one baseline, in the same engine and under the same hash functions.
 // It is safe for concurrent use.
 type Study struct {
-	base     twin.Case
-	options  twin.Options
-	baseline twin.Forecast
+	base      twin.Case
+	options   twin.Options
+	runsGiven bool
+	baseline  twin.Forecast
 }
 
 // NewStudy forecasts the baseline.
 func NewStudy(base twin.Case, options twin.Options) (*Study, error) {
+	runsGiven := options.Runs > 0
+	options.AverageMarking = true // or chance would pass for the effect of a change
 	baseline, err := twin.Predict(sampled(withFallback(base)), options)
-	options.Engine = baseline.Engine
-	return &Study{base, options, baseline}, err
+	if options.Engine = baseline.Engine; !baseline.Exact {
+		options.Runs = baseline.Runs
+	}
+	return &Study{base, options, runsGiven, baseline}, err
 }
 
 // Baseline is the forecast that answers are compared with.
@@ -93,7 +98,10 @@ func slowdown(before, after twin.Forecast) float64 {
 			worst = max(worst, is/was)
 		}
 	}
+	wasMean, isMean, newlyCut := flowTimes(before.Completion, after.Completion)
 	switch {
+	case newlyCut || after.Undelivered > before.Undelivered*(1+1e-9):
+		return math.Inf(1)
 	case len(after.Jobs) > 0:
 		for _, job := range after.Jobs {
 			if at := slices.IndexFunc(before.Jobs, func(j twin.JobForecast) bool { return j.Name == job.Name }); at >= 0 {
@@ -104,9 +112,7 @@ func slowdown(before, after twin.Forecast) float64 {
 		}
 	case len(after.Completion) > 0:
 		compare(float64(before.Makespan.Mean), float64(after.Makespan.Mean))
-		compare(float64(before.MeanCompletion), float64(after.MeanCompletion))
-	case after.Undelivered > before.Undelivered*(1+1e-9):
-		return math.Inf(1)
+		compare(wasMean, isMean)
 	default:
 		compare(before.PeakUtilization.Mean, after.PeakUtilization.Mean)
 	}
@@ -114,6 +120,21 @@ func slowdown(before, after twin.Forecast) float64 {
 		return 1 // nothing is in both
 	}
 	return worst
+}
+
+// flowTimes gives the mean time of the flows that finish, before and after, and whether one no longer does.
+func flowTimes(before, after []fabric.Seconds) (wasMean, isMean float64, newlyCut bool) {
+	for i, time := range after {
+		newlyCut = newlyCut || isInfinite(time) && (i >= len(before) || !isInfinite(before[i]))
+	}
+	mean := func(times []fabric.Seconds) (total float64) {
+		finished := slices.DeleteFunc(slices.Clone(times), isInfinite)
+		for _, time := range finished {
+			total += float64(time) / float64(len(finished))
+		}
+		return total
+	}
+	return mean(before), mean(after), newlyCut
 }
 
 // improves reports whether the daemon's objective is lower in the second forecast.

@@ -27,7 +27,7 @@ func ExampleStudy() {
 	if err != nil {
 		panic(err)
 	}
-	failures, err := study.Rank(experiments.Cables(&t), nil)
+	failures, err := study.Rank(base, experiments.Cables(&t), nil)
 	if err != nil {
 		panic(err)
 	}

@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/twin"
@@ -81,6 +82,9 @@ func (a *Arbiter) Decide(s Situation) (Decision, error) {
 	}
 	var best Decision
 	for _, p := range a.policies {
+		if slices.Contains(s.Muted, p.Name()) {
+			continue
+		}
 		proposal, err := p.Propose(s)
 		if err != nil {
 			return Decision{}, fmt.Errorf("%s: %w", p.Name(), err)

@@ -21,6 +21,8 @@ type Situation struct {
 	Rows int
 	// Writable says, by node, whose settings may change.
 	Writable []bool
+	// Muted names policies that are not to be asked.
+	Muted []string
 	// Measured is how the workload has fared under the present settings.
 	Measured twin.Measurement
 	// Epoch, unless it is zero, stays the same only while Writable and all of Case but

@@ -11,7 +11,7 @@ const secondsPerDemand = 1e-5
 // predictDemands needs no engine: demands are many small flows, which divide exactly as routes and tunnels say.
 func predictDemands(c Case) Forecast {
 	table, links := c.table(), len(c.Topology.Links)
-	forecast := Forecast{Engine: Flow, Runs: 1, Load: make([]fabric.BitRate, links), Busiest: NoLink}
+	forecast := Forecast{Engine: Flow, Runs: 1, Exact: true, Load: make([]fabric.BitRate, links), Busiest: NoLink}
 	if len(c.Demands.Rows) == 0 {
 		return forecast
 	}

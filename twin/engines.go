@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/engine"
 	"github.com/autopilot/autopilot/internal/engine/fluid"
 	"github.com/autopilot/autopilot/internal/engine/packet"
+	"github.com/autopilot/autopilot/internal/routing"
 	"github.com/autopilot/autopilot/internal/workload"
 )
 
@@ -44,11 +46,38 @@ var budgets = [...]budget{
 type LimitError struct {
 	Engine  Engine
 	Reason  string
-	Instead Engine // one that can
+	Instead Engine // one that can, or Auto if none can
 }
 
 func (e *LimitError) Error() string {
+	if e.Instead == Auto {
+		return fmt.Sprintf("no engine can do this: %s; use fewer ranks or queue pairs, or ECMP in place of spraying", e.Reason)
+	}
 	return fmt.Sprintf("the %v engine cannot do this: %s; use the %v engine", e.Engine, e.Reason, e.Instead)
+}
+
+// maxLinkUses bounds the links of all the paths of all distinct messages, which every engine must list.
+const maxLinkUses = 4e7
+
+// linkUses estimates that number under a balancing, from a few of the messages.
+func (m *model) linkUses(table *routing.Table, balancing fabric.Balancing) float64 {
+	const samples, usualHops = 16, 4
+	var pairs []fabric.Pair
+	for _, program := range m.programs {
+		for i := range program.Transfers {
+			if t := &program.Transfers[i]; t.Flow == nil || t.Flow.Path == nil {
+				t.Crossings(m.Topology, func(pair fabric.Pair, _ uint64) { pairs = append(pairs, pair) })
+			}
+		}
+	}
+	if !balancing.Spray {
+		return float64(len(pairs) * max(balancing.QueuePairs, 1) * usualHops)
+	}
+	links := 0
+	for i := range min(samples, len(pairs)) {
+		links += len(table.Spread(pairs[routing.Mix(0, uint64(i))%uint64(len(pairs))]).Shares)
+	}
+	return float64(len(pairs)) * float64(links) / samples
 }
 
 // choose settles the engine, given how the first run went in the flow engine, and returns what one run will cost it.

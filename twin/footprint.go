@@ -3,6 +3,7 @@ package twin
 import (
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/engine"
+	"github.com/autopilot/autopilot/internal/engine/flow"
 	"github.com/autopilot/autopilot/internal/routing"
 )
 
@@ -98,15 +99,24 @@ func (m *model) betweenSwitches(link fabric.LinkID) bool {
 }
 
 // average replaces the loads of a few hash functions with the mean over all, in which a shortage of capacity stands out from chance.
-func (m *model) average(f *Forecast, table *routing.Table) {
+// It does as much of that as takes about a second.
+func (m *model) average(f *Forecast, table *routing.Table, effort flow.Effort) {
+	const affordableUses = 2e6
+	uses := m.linkUses(table, fabric.Balancing{Spray: true})
+	if uses > affordableUses {
+		return
+	}
 	r := m.newRun(Flow, table, evenRun)
-	spread := r.play()
+	var spread *outcome
+	if growth := uses / max(m.linkUses(table, m.Topology.Balancing), 1); f.Engine == Flow && len(m.Jobs) > 0 && growth*float64(effort.Rates) < budgets[Flow].quick {
+		spread = r.play()
+	}
 	periods := make([]fabric.Seconds, len(m.programs))
 	for i, job := range f.Jobs {
 		periods[i] = job.Iteration.Mean
 	}
-	for i, flow := range m.Flows {
-		if end := flow.Start + f.Completion[i]; end != engine.Never {
+	for i := range m.Flows {
+		if end := m.Flows[i].Start + f.Completion[i]; end != engine.Never {
 			periods[len(m.Jobs)] = max(periods[len(m.Jobs)], end)
 		}
 	}
@@ -121,9 +131,9 @@ func (m *model) average(f *Forecast, table *routing.Table) {
 			break
 		}
 		job := &f.Jobs[i]
-		hasRoom := spread.jobs[i].iteration <= collisionSlowdown*job.Ideal
+		hasRoom := spread != nil && spread.jobs[i].iteration <= collisionSlowdown*job.Ideal
 		job.Collides = hasRoom && m.betweenSwitches(job.Bottleneck) && job.Iteration.Mean > collisionSlowdown*job.Ideal
-		if !job.Collides && job.Bottleneck != NoLink {
+		if !job.Collides && job.Bottleneck != NoLink && m.betweenSwitches(even.link) {
 			job.Bottleneck = even.link
 		}
 	}

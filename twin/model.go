@@ -2,8 +2,10 @@ package twin
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -19,8 +21,9 @@ type model struct {
 	Case
 	options  Options
 	roce     fabric.RoCE
-	packet   fabric.Packet       // for the flow engine; zero unless it counts headers
-	programs []*workload.Program // the jobs', and then the flows' if there are any
+	packet   fabric.Packet              // for the flow engine; zero unless it counts headers
+	programs []*workload.Program        // the jobs', and then the flows' if there are any
+	dilated  func() []*workload.Program // the same for the flow engine, with quick jobs in slow motion
 	ideal    func() []fabric.Seconds
 }
 
@@ -37,7 +40,32 @@ func newModel(c Case, options Options) *model {
 	if len(c.Flows) > 0 {
 		m.programs = append(m.programs, workload.Flows(c.Flows))
 	}
+	m.dilated = sync.OnceValue(m.dilate)
 	return m
+}
+
+// dilate keeps a job that is far quicker than the other traffic from taking all of a run's time. One pass of
+// it stands for many iterations, which asks the same of the links on average.
+func (m *model) dilate() []*workload.Program {
+	if len(m.programs) < 2 {
+		return m.programs
+	}
+	horizon := fabric.Seconds(0)
+	for _, ideal := range m.ideal() {
+		if ideal != engine.Never {
+			horizon = max(horizon, flowIterations*ideal)
+		}
+	}
+	for _, flow := range m.Flows {
+		horizon = max(horizon, flow.Start+fabric.Seconds(float64(flow.Size)/workload.NICRate(m.Topology, flow.Src).BytesPerSecond()))
+	}
+	programs := slices.Clone(m.programs)
+	for i, ideal := range m.ideal() {
+		if factor := min(float64(horizon/ideal)/maxPasses, 1e9); factor >= 2 {
+			programs[i] = programs[i].Dilated(int(factor))
+		}
+	}
+	return programs
 }
 
 func (m *model) setup(table *routing.Table, seed uint64) engine.Setup {
@@ -52,16 +80,20 @@ func (m *model) predict() (Forecast, error) {
 	}
 	// The first run, in the flow engine, shows what the others will cost and whether they can differ.
 	table := m.table()
+	if uses := m.linkUses(table, m.Topology.Balancing); uses > maxLinkUses {
+		return Forecast{}, &LimitError{Flow, fmt.Sprintf("its messages take about %.1e links on all their paths, past the limit of %.0e", uses, maxLinkUses), Auto}
+	}
 	first := m.newRun(Flow, table, 0).play()
 	chosen, work, err := m.choose(first)
 	if err != nil {
 		return Forecast{}, err
 	}
-	runs := m.options.Runs
-	if runs <= 0 {
-		if runs = 1; table.Hashes() > 0 || m.options.UnknownPhases && first.contended {
-			runs = min(max(int(budgets[chosen].quick/work), 1), budgets[chosen].maxRuns)
-		}
+	hashed, marked := table.Hashes() > 0 || m.options.UnknownPhases && first.contended, chosen != Flow && (len(m.roce.ECN) > 0 || m.Topology.Balancing.Spray)
+	runs := 1
+	if m.options.Runs > 0 && (hashed || marked) {
+		runs = m.options.Runs
+	} else if hashed || marked && m.options.AverageMarking {
+		runs = min(max(int(budgets[chosen].quick/work), 1), budgets[chosen].maxRuns)
 	}
 	outcomes := make([]*outcome, runs)
 	if chosen == Flow {
@@ -70,8 +102,9 @@ func (m *model) predict() (Forecast, error) {
 	m.fill(outcomes, chosen, table)
 	forecast := m.summarize(outcomes, chosen)
 	if runs > 1 && table.Hashes() > 0 {
-		m.average(&forecast, table)
+		m.average(&forecast, table, first.effort)
 	}
+	forecast.Exact = !hashed && !marked
 	forecast.RunCost = fabric.Seconds(work * budgets[chosen].seconds)
 	return forecast, nil
 }

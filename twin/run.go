@@ -1,6 +1,7 @@
 package twin
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -16,8 +17,9 @@ const (
 	// Jobs that share links make this many iterations each, so that they meet in many phases. Engines with queues afford fewer.
 	flowIterations   = 12
 	queuedIterations = 3
-	// maxIterations stops a job that is so much quicker than the others that it would take all the run's time.
-	maxIterations = 2000
+	// maxPasses is about how many the flow engine makes of a job, however quick it is beside the others.
+	maxPasses = 2000
+	unending  = math.MaxInt
 	// maxRunRates ends a large run once every job has made one iteration.
 	maxRunRates = 3e7
 )
@@ -46,6 +48,7 @@ type jobOutcome struct {
 // A run is one simulation under one hash function.
 type run struct {
 	*model
+	programs   []*workload.Program // the model's, or their dilated form
 	table      *routing.Table
 	routes     *flow.Network   // knows the paths, whichever engine plays
 	queued     *queued.Network // nil in the flow engine
@@ -62,13 +65,13 @@ func (m *model) newRun(e Engine, table *routing.Table, number int) *run {
 	random := rand.New(rand.NewPCG(m.options.Seed, uint64(number)))
 	hashSeed, markSeed := random.Uint64(), random.Uint64()
 	r := &run{model: m, table: table, routes: flow.New(table, flow.Options{HashSeed: hashSeed, Packet: m.packet, Spray: number == evenRun})}
-	if r.network = r.routes; e != Flow {
+	if r.network, r.programs = r.routes, m.dilated(); e != Flow {
 		r.queued = queued.New(e.carrier(m.setup(table, markSeed)), table, hashSeed)
-		r.network = r.queued
+		r.network, r.programs = r.queued, m.programs
 	}
 	r.player, r.starts = engine.NewPlayer(r.network), make([]fabric.Seconds, len(m.programs))
 	var firsts []int32
-	for i, program := range m.programs {
+	for i, program := range r.programs {
 		if firsts = append(firsts, r.player.Add(program)); r.queued != nil {
 			r.routes.Register(program)
 		}
@@ -123,11 +126,11 @@ func (r *run) begin() *tally {
 		case !trail.shared:
 			t.wanted[job] = 1
 		case len(r.Flows) > 0: // it goes on for as long as they do
-			t.wanted[job], passes = 1, maxIterations
+			t.wanted[job], passes = 1, unending
 		case r.queued != nil:
-			t.wanted[job], passes = queuedIterations, maxIterations
+			t.wanted[job], passes = queuedIterations, unending
 		default:
-			t.wanted[job], passes = flowIterations, maxIterations
+			t.wanted[job], passes = flowIterations, unending
 		}
 		if r.player.Play(job, r.starts[job], passes); passes > 1 {
 			t.contended = append(t.contended, job)
@@ -153,7 +156,7 @@ func (r *run) play() *outcome {
 	t := r.begin()
 	exact := r.queued == nil && !slices.ContainsFunc(r.starts, func(start fabric.Seconds) bool { return start > 0 })
 	enough := func() bool {
-		return t.reached(1) && (t.reached(maxIterations) || exact && t.repeats() || r.routes.Effort().Rates > maxRunRates)
+		return t.reached(1) && (t.reached(unending) || exact && t.repeats() || r.routes.Effort().Rates > maxRunRates)
 	}
 	for flowsLeft > 0 || !enough() {
 		iteration, ended := r.player.Next(engine.Never)

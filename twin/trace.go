@@ -57,7 +57,7 @@ func Trace(c Case, options Options, forecast Forecast) Timeline {
 		if i == len(c.Jobs) {
 			r.player.Play(i, 0, 1)
 		} else if r.footprints[i].dropped == 0 {
-			r.player.Play(i, r.starts[i], maxIterations)
+			r.player.Play(i, r.starts[i], unending)
 		}
 	}
 	s := newSampler(r, forecast)

@@ -35,6 +35,8 @@ type Options struct {
 	// Runs is how many hash functions, and draws of random marking, to try. Predictions with one seed try the same
 	// ones. Zero means one if the hash makes no difference, and otherwise up to 32, as many as take a second or so.
 	Runs int
+	// AverageMarking makes several runs the default also where only the marking of packets is random.
+	AverageMarking bool
 	// UnknownPhases starts the jobs at random moments in every second run, and together in the others.
 	UnknownPhases bool
 	// Progress, if it is set, hears of each finished run. Calls may come from several goroutines, one at a time.
@@ -67,6 +69,7 @@ const NoLink fabric.LinkID = -1
 type Forecast struct {
 	Engine Engine // never Auto
 	Runs   int
+	Exact  bool // nothing in the case is random, so one run was made however many were asked for
 	// RunCost is roughly how long one run takes on one core.
 	RunCost fabric.Seconds
 

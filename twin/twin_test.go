@@ -257,3 +257,33 @@ func TestTheEngineIsChosenAndRefusedBySize(t *testing.T) {
 		}
 	}
 }
+
+func TestAQuickJobGoesOnForAsLongAsTheRest(t *testing.T) {
+	const quick = "topology: {leaf_spine: {leaves: 1, hosts_per_leaf: 4, host_rate: 100G, delay: 0us}}\njobs:\n- {name: quick, hosts: [h1, h2], steps: [{allreduce: 1MB}]}\n"
+	f := predict(t, parse(t, quick+"flows: [{src: h1, dst: h3, size: 100GB}, {src: h2, dst: h4, size: 1GB, start: 1000s}]"), twin.Options{})
+	testenv.Near(t, "a long flow at half rate", f.Completion[0], 16, 1e-6)
+	testenv.Near(t, "a late flow at half rate", f.Completion[1], 0.16, 1e-6)
+	f = predict(t, parse(t, quick+"- {name: slow, hosts: [h1, h3], steps: [{compute: 500ms}, {allreduce: 10GB}]}"), twin.Options{})
+	testenv.Near(t, "a slow job at half rate", f.Jobs[1].Iteration.Mean, 0.5+1.6, 1e-6)
+	testenv.Near(t, "the quick job, at half rate for 1.6 s in every 2.1", f.Jobs[0].Iteration.Mean, 80e-6*2.1/1.3, 0.01)
+}
+
+func TestALoneJobOnNarrowLinksIsAtItsBest(t *testing.T) {
+	for _, topology := range []string{
+		"ring: {size: 4, rate: 80G}, balancing: {spray: true}", "ring: {size: 4, rate: 80G}, balancing: {queue_pairs: 4}",
+		"leaf_spine: {leaves: 2, spines: 4, hosts_per_leaf: 2, host_rate: 100G, uplink_rate: 40G}",
+	} {
+		c := parse(t, "topology: {"+topology+"}\njobs: [{name: a, workers: 4, steps: [{allreduce: 10MB}]}]")
+		job := predict(t, c, twin.Options{}).Jobs[0]
+		if testenv.Near(t, topology, job.Iteration.Mean, job.Ideal, 1e-6); job.Collides || strings.Contains(c.Topology.LinkName(job.Bottleneck), "h") {
+			t.Errorf("%s: the bottleneck is %s", topology, c.Topology.LinkName(job.Bottleneck))
+		}
+	}
+}
+
+func TestTooManyPathsAreRefused(t *testing.T) {
+	c := parse(t, "topology: {fat_tree: {k: 16, host_rate: 100G}, balancing: {spray: true}}\njobs: [{name: a, workers: 1024, steps: [{compute: 1s}, {all_to_all: 1GB}]}]")
+	if _, err := twin.Predict(c, twin.Options{}); err == nil || !strings.Contains(err.Error(), "no engine can do this") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"net/http"
+	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
@@ -24,8 +22,7 @@ import (
 )
 
 const (
-	maxRuns       = 1000
-	daemonTimeout = 30 * time.Second
+	maxRuns = 1000
 	// maxTableRows is how much of a long table is printed. The other outputs have all of it.
 	maxTableRows = 24
 )
@@ -38,8 +35,9 @@ type analysis struct {
 	seed              uint64
 	htmlPath, csvPath string
 
-	source string
-	text   []byte
+	source   string
+	text     []byte
+	scenario *scenario.Scenario // as it is written
 }
 
 func (a *analysis) addFlags(flags *pflag.FlagSet) {
@@ -63,42 +61,27 @@ func (a *analysis) options(progress *progressBar) twin.Options {
 // read takes the scenario's text from a file, or from a running daemon if the source is its URL.
 func (a *analysis) read(ctx context.Context, source string) (err error) {
 	if a.source = source; strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "https://") {
-		a.text, err = fetchScenario(ctx, source)
+		a.text, err = (&client{url: strings.TrimSuffix(source, "/api/v1/scenario")}).call(ctx, "scenario", nil)
 	} else {
 		a.text, err = input.Read(source, input.Place{}, input.MaxDocumentBytes)
 	}
 	return err
 }
 
-func fetchScenario(ctx context.Context, daemonURL string) ([]byte, error) {
-	place := input.Place{File: daemonURL}
-	const route, remedy = "/api/v1/scenario", "give the address that `autopilot run` listens on"
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(strings.TrimRight(daemonURL, "/"), route)+route, nil)
-	if err != nil {
-		return nil, place.Errorf("this is not a URL; %s", remedy)
-	}
-	response, err := (&http.Client{Timeout: daemonTimeout}).Do(request)
-	if err != nil {
-		return nil, place.Errorf("no daemon answers (%v); %s", errors.Unwrap(err), remedy)
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(io.LimitReader(response.Body, input.MaxTableBytes))
-	switch {
-	case response.StatusCode == http.StatusServiceUnavailable:
-		return nil, errors.New("the daemon does not know the fabric yet; wait until its switches and its scheduler answer")
-	case response.StatusCode != http.StatusOK:
-		return nil, place.Errorf("%s answers with status %d; %s", route, response.StatusCode, remedy)
-	}
-	return text, err
-}
-
 // load builds the scenario with some edits, and makes sure that no output would overwrite a part of it.
 func (a *analysis) load(edits ...yamlfile.Edit) (*scenario.Scenario, twin.Case, error) {
-	s, err := scenario.Parse(a.source, a.text, edits...)
+	var err error
+	if a.scenario == nil {
+		if a.scenario, err = scenario.Parse(a.source, a.text); err != nil {
+			return nil, twin.Case{}, err
+		}
+	}
+	s, err := a.scenario.Edited(edits...)
 	if err != nil {
 		return nil, twin.Case{}, err
 	}
-	if a.htmlPath != "" && a.htmlPath == a.csvPath {
+	htmlPath, _ := filepath.Abs(a.htmlPath) // without a working folder, writing fails anyway
+	if csvPath, _ := filepath.Abs(a.csvPath); a.htmlPath != "" && htmlPath == csvPath {
 		err = input.Flag("--csv").Errorf("--html names the same file; give each its own")
 	}
 	return s, twin.Case{
@@ -122,7 +105,9 @@ func (a *analysis) interruptibly(ctx context.Context, work func(*progressBar) er
 	case <-ctx.Done():
 		return errors.New("interrupted")
 	case err := <-result:
-		if limit, refused := errors.AsType[*twin.LimitError](err); refused {
+		if limit, refused := errors.AsType[*twin.LimitError](err); refused && limit.Instead == twin.Auto {
+			return input.Place{File: a.source}.Wrap(err)
+		} else if refused {
 			return input.Place{File: a.source}.Errorf("the %v engine cannot do this: %s; use --engine %v", limit.Engine, limit.Reason, limit.Instead)
 		} else if errors.Is(err, experiments.ErrTooManyFailures) {
 			return input.Place{File: a.source}.Errorf("%w; use --each-failure=switches or --engine flow, or name elements with --fail", err)
@@ -144,7 +129,11 @@ func (a *analysis) describeEngine(c twin.Case, f twin.Forecast) string {
 	default:
 		why = ", the finest that can answer in seconds"
 	}
-	return fmt.Sprintf("Engine: %v%s. %s.", f.Engine, why, english.Count(f.Runs, "run"))
+	runs := english.Count(f.Runs, "run")
+	if f.Runs == 1 && !f.Exact && a.runs == 0 {
+		runs += " of something random; --runs 8 would show the spread"
+	}
+	return fmt.Sprintf("Engine: %v%s. %s.", f.Engine, why, runs)
 }
 
 // A result is one analysis in all its forms.

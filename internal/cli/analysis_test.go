@@ -36,7 +36,7 @@ func TestWhatIfChanges(t *testing.T) {
 		"--fail spine2 --remove-job =<b>":                                                            1,
 		"--fail spine2 --move a=h3,h4":                                                               1,
 		"--resize a=4":                                                                               1.5,
-		"--set jobs.1.steps.0.allreduce.size=1B --fail spine2":                                       1,
+		"--set jobs.1.steps.0={compute:\t1s} --fail spine2":                                          1,
 		"--set topology.leaf_spine.host_rate=16G --set topology.leaf_spine.uplink_rate=16G --seed 7": 0.5,
 	} {
 		out := invokeJSON[whatIfOutput](t, exitDone, append([]string{"whatif", scenario}, strings.Split(change, " ")...)...)
@@ -55,6 +55,37 @@ func TestWhatIfIsAGate(t *testing.T) {
 		t.Errorf("the jobs are %+v and %+v", cut, whole)
 	}
 	invokeJSON[whatIfOutput](t, exitOverLimit, "whatif", example(t, "wan.yaml"), "--fail", "coast", "--max-slowdown", "100")
+}
+
+func TestTheGateSeesFlowsAndChangesBesideARanking(t *testing.T) {
+	const fabric = "version: 1\ntopology: {leaf_spine: {leaves: 2, spines: 1, hosts_per_leaf: 3, host_rate: 8G}}\n"
+	besideJob := testenv.File(t, "s.yaml", fabric+"jobs: [{name: a, workers: 2, steps: [{allreduce: 1MB}]}]\nflows: [{src: h3, dst: h4, size: 1MB}]")
+	oneCut := testenv.File(t, "s.yaml", fabric+"down: [h1]\nflows: [{src: h1, dst: h2, size: 1MB}, {src: h3, dst: h4, size: 1MB}]")
+	for _, args := range [][]string{
+		{besideJob, "--fail", "spine1"}, {oneCut, "--fail", "spine1"}, {oneCut, "--degrade", "spine1=1%"},
+		{example(t, "wan.yaml"), "--degrade", "centre=10%", "--each-failure=cables"},
+	} {
+		invokeJSON[whatIfOutput](t, exitOverLimit, append([]string{"whatif", "--max-slowdown", "2"}, args...)...)
+	}
+}
+
+func TestWhatIsUntouchedDoesNotMove(t *testing.T) {
+	scenario := testenv.File(t, "s.yaml", "version: 1\n"+testenv.LeafSpine(4)+`jobs:
+- {name: a, workers: 4, steps: [{allreduce: 1MB}]}
+- {name: b, hosts: [h5, h9, h6, h10], steps: [{allreduce: 2MB}]}
+- {name: c, workers: 2, steps: [{allreduce: 1MB}]}
+events: [{at: 1s, fail: spine4}]`)
+	for _, args := range [][]string{
+		{"--fail", "leaf1", "--remove-job", "a"},
+		{"--fail", "h11", "--add-job", "{name: d, workers: 2, model: vgg16}", "--fail", "h12"},
+		{"--engine", "fluid", "--add-job", "{name: far, hosts: [h15, h16], steps: [{allreduce: 40GB}]}"},
+	} {
+		invokeJSON[whatIfOutput](t, exitDone, append([]string{"whatif", scenario, "--max-slowdown", "1.1"}, args...)...)
+	}
+	invokeJSON[whatIfOutput](t, exitDone, "whatif", scenario, "--sweep", "topology.leaf_spine.spines=1,2")
+	if out := invokeJSON[whatIfOutput](t, exitDone, "whatif", example(t, "incast.yaml"), "--set", "roce.ecn.0.kmin=401kB"); out.Runs != 8 {
+		t.Errorf("random marking got %d runs", out.Runs)
+	}
 }
 
 func TestWhatIfRepairsAndRanks(t *testing.T) {
@@ -115,6 +146,10 @@ func TestBadQuestions(t *testing.T) {
 		"--add-job {name: c: the value is not valid YAML":          {"--add-job", "{name: c"},
 		"there is no model \"vgg\"; did you mean \"vgg16\"?":       {"--add-job", "{name: c, workers: 2, model: vgg}"},
 		"the packet engine cannot do this: a run takes about":      {"--engine", "packet", "--set", "jobs.a.steps.0.allreduce.size=5TB", "--set", "jobs.1.steps=[{compute: 1s}]", "--each-failure"},
+		"unknown key \"balancng\"":                                 {"--set", "topology.balancng="},
+		"has no such list yet":                                     {"--set", "roce.ecn.0.kmin=1kB"},
+		"needs an equals sign":                                     {"--each-failure", "switches"},
+		"names the same file":                                      {"--html", "x.html", "--csv", "./x.html"},
 		"the command's input":                                      {"--csv", scenario},
 	} {
 		checkRefused(t, want, append([]string{"whatif", scenario}, args...)...)

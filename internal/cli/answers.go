@@ -137,6 +137,8 @@ func describeAnswer(before twin.Forecast, answer experiments.Answer) (r result[w
 	}
 	if answer.Edits > 0 {
 		r.page.Notes = append(r.page.Notes, "The repair makes "+english.Count(answer.Edits, "edit")+" to routes or tunnels.")
+	} else if len(after.Jobs) == 0 && len(after.Completion) > 0 {
+		r.page.Notes = append(r.page.Notes, "Autopilot does not steer flows that belong to no job.")
 	} else {
 		r.page.Notes = append(r.page.Notes, "Autopilot finds nothing to repair.")
 	}
@@ -148,6 +150,7 @@ func describeAnswers(before twin.Forecast, heading string, answers []namedAnswer
 	r.json.caseOutput, r.csvHeader = caseOutput{Slowdown: new(1.0), RepairedSlowdown: new(1.0), Jobs: []jobAnswer{}}, answerColumns
 	for _, job := range before.Jobs {
 		mean := finite(job.Iteration.Mean, 1)
+		r.json.CutOff = r.json.CutOff || job.CutOff
 		r.json.Jobs = append(r.json.Jobs, jobAnswer{Name: job.Name, BeforeS: mean, AfterS: mean, RepairedS: mean, CutOff: job.CutOff})
 	}
 	table := [][]string{{heading, "SLOWDOWN", "REPAIRED", "EDITS", "BOTTLENECK"}}
@@ -161,7 +164,7 @@ func describeAnswers(before twin.Forecast, heading string, answers []namedAnswer
 		table = append(table, []string{answer.name, untouched, factor(answer.Repaired.Slowdown), strconv.Itoa(answer.Edits), cmp.Or(out.Bottleneck, "-")})
 		cases, r.csvRows = append(cases, out), append(r.csvRows, out.csvRows()...)
 	}
-	r.page.Tables, r.page.Notes = [][][]string{table}, []string{"Slowdowns are those of whatever fares worst, against the scenario as it stands."}
+	r.page.Tables, r.page.Notes = [][][]string{table}, []string{"Slowdowns are those of whatever fares worst, against the scenario as it is written."}
 	return r, cases
 }
 

@@ -12,6 +12,11 @@ import (
 	"github.com/autopilot/autopilot/internal/web"
 )
 
+const (
+	defaultState  = "autopilot-state"
+	defaultListen = "127.0.0.1:9480"
+)
+
 func runCommand(c *console) *cobra.Command {
 	var options daemon.Options
 	var listen string
@@ -34,8 +39,8 @@ func runCommand(c *console) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.BoolVar(&options.Apply, "apply", false, "write changes to the switches")
-	flags.StringVar(&options.State, "state", "autopilot-state", "the `folder` for the journal and the API token")
-	flags.StringVar(&listen, "listen", "127.0.0.1:9480", "the `address` of the status page, the metrics and the API")
+	flags.StringVar(&options.State, "state", defaultState, "the `folder` for the journal and the API token")
+	flags.StringVar(&listen, "listen", defaultListen, "the `address` of the status page, the metrics and the API")
 	flags.Uint64Var(&options.Seed, "seed", 1, "the seed of the policies' searches and training")
 	flags.Var(choiceFlag(&logFormat, "text", "json"), "log-format", "the form of the log on standard error")
 	return command

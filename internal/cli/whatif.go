@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,7 +38,12 @@ func whatIfCommand(c *console) *cobra.Command {
 		Example: "  autopilot whatif examples/rings.yaml --fail spine2 --max-slowdown 1.2\n" +
 			"  autopilot whatif examples/rings.yaml --sweep topology.leaf_spine.spines=2,4,8\n" +
 			"  autopilot whatif http://127.0.0.1:9480 --each-failure",
-		Args: oneFile("scenario"),
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) == 2 && w.eachFailure != "" {
+				return errors.New("a kind of failure needs an equals sign, as in --each-failure=switches")
+			}
+			return oneFile("scenario")(command, args)
+		},
 		RunE: c.action(func(ctx context.Context, args []string) error { return w.run(ctx, args[0]) }),
 	}
 	flags := command.Flags()
@@ -111,9 +117,6 @@ func (w *whatIf) answer(progress *progressBar) (r result[whatIfOutput], err erro
 	if len(changed) > 1 {
 		options.Progress = nil // the bar counts values
 	}
-	if w.eachFailure != "" {
-		base = changed[0]
-	}
 	study, err := experiments.NewStudy(base, options)
 	if err != nil {
 		return r, err
@@ -121,7 +124,7 @@ func (w *whatIf) answer(progress *progressBar) (r result[whatIfOutput], err erro
 	var shown experiments.Answer
 	switch {
 	case w.eachFailure != "":
-		r, study, shown, err = w.rank(study, base, progress)
+		r, study, shown, err = w.rank(study, changed[0], progress)
 	case w.sweep.path != "":
 		r, shown, err = w.sweepOver(study, changed, progress)
 	default:
@@ -135,7 +138,7 @@ func (w *whatIf) answer(progress *progressBar) (r result[whatIfOutput], err erro
 	forecast := shown.Untouched.Forecast
 	r.json.Engine, r.json.Runs = forecast.Engine.String(), max(forecast.Runs, study.Baseline().Runs)
 	r.page.Title, r.page.Options = title, options
-	if forecast.Runs = r.json.Runs; len(w.edits.origins) > 0 {
+	if forecast.Runs, forecast.Exact = r.json.Runs, forecast.Exact && study.Baseline().Exact; len(w.edits.origins) > 0 {
 		r.page.Title += ": " + strings.Join(w.edits.origins, " ")
 	}
 	r.page.Notes = append([]string{w.describeEngine(shown.Untouched.Case, forecast)}, r.page.Notes...)
@@ -170,13 +173,13 @@ func (w *whatIf) sweepOver(study *experiments.Study, changed []twin.Case, progre
 }
 
 // rank answers for each failure, and also returns the study that it used and the worst answer that cuts nothing off.
-func (w *whatIf) rank(study *experiments.Study, base twin.Case, progress *progressBar) (r result[whatIfOutput], _ *experiments.Study, shown experiments.Answer, err error) {
+func (w *whatIf) rank(study *experiments.Study, changed twin.Case, progress *progressBar) (r result[whatIfOutput], _ *experiments.Study, shown experiments.Answer, err error) {
 	var elements []fabric.Element
 	if w.eachFailure != "cables" {
-		elements = experiments.Switches(base.Topology)
+		elements = experiments.Switches(changed.Topology)
 	}
 	if w.eachFailure != "switches" {
-		elements = append(elements, experiments.Cables(base.Topology)...)
+		elements = append(elements, experiments.Cables(changed.Topology)...)
 	}
 	if len(elements) == 0 {
 		return r, nil, shown, input.Flag("--each-failure").Errorf("the topology has nothing of that kind to fail; choose another kind")
@@ -184,7 +187,7 @@ func (w *whatIf) rank(study *experiments.Study, base twin.Case, progress *progre
 	if study, err = study.Fit(len(elements)); err != nil {
 		return r, nil, shown, err
 	}
-	failures, err := study.Rank(elements, progress.update)
+	failures, err := study.Rank(changed, elements, progress.update)
 	if err != nil {
 		return r, nil, shown, err
 	}
@@ -202,7 +205,7 @@ func (w *whatIf) rank(study *experiments.Study, base twin.Case, progress *progre
 		r.page.Notes = append(r.page.Notes, fmt.Sprintf("Of %d failures, %d cut traffic off: %s.", len(cases), fatal, english.List(names, 8)))
 		r.page.Tables[0] = slices.Delete(r.page.Tables[0], 1, 1+fatal)
 	}
-	shown, err = study.Try(experiments.Without(base, failures[fatal].Element))
+	shown, err = study.Try(experiments.Without(changed, failures[fatal].Element))
 	r.page.Views = views("without "+failures[fatal].Element.Name+", ", shown)
 	return r, study, shown, err
 }
@@ -214,8 +217,11 @@ func (w *whatIf) gate(out *whatIfOutput) error {
 	if w.maxSlowdown == 0 {
 		return nil
 	}
-	// Rounding must not fail a limit of exactly 1.
-	for _, c := range slices.Concat([]caseOutput{out.caseOutput}, out.Sweep, out.Failures) {
+	cases := slices.Concat(out.Sweep, out.Failures)
+	if len(cases) == 0 {
+		cases = []caseOutput{out.caseOutput}
+	}
+	for _, c := range cases {
 		subject := "the change"
 		if c.Name != "" {
 			subject = c.Name
@@ -223,7 +229,7 @@ func (w *whatIf) gate(out *whatIfOutput) error {
 		if c.CutOff || c.Deadlock != "" {
 			return limitError{fmt.Errorf("%s leaves traffic that never arrives", subject)}
 		}
-		if c.Slowdown != nil && *c.Slowdown > w.maxSlowdown*(1+1e-9) {
+		if c.Slowdown != nil && *c.Slowdown > w.maxSlowdown*(1+1e-9) { // rounding must not fail a limit of exactly 1
 			return limitError{fmt.Errorf("%s gives a slowdown of %.3f, above --max-slowdown %v", subject, *c.Slowdown, w.maxSlowdown)}
 		}
 	}

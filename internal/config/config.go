@@ -9,17 +9,10 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/loop"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/yamlfile"
 )
-
-// The policies that a configuration can name.
-const (
-	Pinning            = "pinning"
-	TrafficEngineering = "traffic_engineering"
-)
-
-var policyNames = []string{Pinning, TrafficEngineering}
 
 // Bounds of the control interval, and of the sample interval from below.
 const (
@@ -37,7 +30,10 @@ type Config struct {
 
 	JobsURL, BusURL  yamlfile.At[string] // each empty if there is none
 	Interval, Sample time.Duration
-	Policies         []string
+	Modes            map[string]loop.Mode // of the policies that run
+	LatchAfter       int
+	Protected        []fabric.NodeID
+	Maintenance      []loop.Window
 	ChangeCost       float64
 	Tolerance        float64
 }
@@ -50,18 +46,18 @@ type endpoint struct {
 func (endpoint) ShorthandKey() string { return "url" }
 
 type document struct {
-	Place      input.Place                 `yaml:"-"`
-	Version    yamlfile.At[int]            `yaml:"version"`
-	Interval   yamlfile.At[fabric.Seconds] `yaml:"interval,omitempty"`
-	Sample     yamlfile.At[fabric.Seconds] `yaml:"sample_interval,omitempty"`
-	Scheduler  *endpoint                   `yaml:"scheduler,omitempty"`
-	NATS       *endpoint                   `yaml:"nats,omitempty"`
-	Policies   []yamlfile.At[string]       `yaml:"policies,omitempty"`
-	ChangeCost yamlfile.At[float64]        `yaml:"change_cost,omitempty"`
-	Tolerance  yamlfile.At[float64]        `yaml:"tolerance,omitempty"`
-	TLS        *tlsSpec                    `yaml:"tls,omitempty"`
-	Devices    []deviceSpec                `yaml:"devices"`
-	Topology   *scenario.TopologySpec      `yaml:"topology"`
+	Place       input.Place                 `yaml:"-"`
+	Version     yamlfile.At[int]            `yaml:"version"`
+	Interval    yamlfile.At[fabric.Seconds] `yaml:"interval,omitempty"`
+	Sample      yamlfile.At[fabric.Seconds] `yaml:"sample_interval,omitempty"`
+	Scheduler   *endpoint                   `yaml:"scheduler,omitempty"`
+	NATS        *endpoint                   `yaml:"nats,omitempty"`
+	controlSpec `yaml:",inline"`
+	ChangeCost  yamlfile.At[float64]   `yaml:"change_cost,omitempty"`
+	Tolerance   yamlfile.At[float64]   `yaml:"tolerance,omitempty"`
+	TLS         *tlsSpec               `yaml:"tls,omitempty"`
+	Devices     []deviceSpec           `yaml:"devices"`
+	Topology    *scenario.TopologySpec `yaml:"topology"`
 }
 
 // Load reads the configuration at path.
@@ -87,7 +83,7 @@ func Parse(path string, text []byte) (*Config, error) {
 		return nil, err
 	}
 	c := &Config{Topology: topology}
-	for _, read := range []func(*document) error{c.readDevices, c.readTiming, c.readPolicies, c.readEndpoints} {
+	for _, read := range []func(*document) error{c.readDevices, c.readTiming, c.readThresholds, c.readControl, c.readEndpoints} {
 		if err := read(&doc); err != nil {
 			return nil, err
 		}
@@ -107,18 +103,7 @@ func (c *Config) readTiming(doc *document) error {
 	return nil
 }
 
-func (c *Config) readPolicies(doc *document) error {
-	if doc.Policies == nil {
-		c.Policies = policyNames
-	}
-	for _, name := range doc.Policies {
-		if !slices.Contains(policyNames, name.Value) {
-			return name.Place.Errorf("there is no policy %.40q; did you mean %q?", name.Value, input.Nearest(name.Value, policyNames))
-		}
-		if !slices.Contains(c.Policies, name.Value) {
-			c.Policies = append(c.Policies, name.Value)
-		}
-	}
+func (c *Config) readThresholds(doc *document) error {
 	for _, fraction := range []yamlfile.At[float64]{doc.ChangeCost, doc.Tolerance} {
 		if fraction.Value >= 1 {
 			return fraction.Place.Errorf("%v is not a fraction below 1; write it like 3%% or 0.03", fraction.Value)

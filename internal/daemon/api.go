@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/loop"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/web"
 )
@@ -28,7 +29,8 @@ var (
 	}).Parse(pageText))
 )
 
-type apiError struct {
+// An APIError is the body of every refusal.
+type APIError struct {
 	Error  string `json:"error"`
 	Remedy string `json:"remedy"`
 }
@@ -50,8 +52,12 @@ func (d *Daemon) routes() map[string]http.HandlerFunc {
 		"GET /api/v1/openapi.json": func(w http.ResponseWriter, _ *http.Request) {
 			web.WriteJSON(w, http.StatusOK, json.RawMessage(openAPI))
 		},
-		"POST /api/v1/pause":  d.servePause(true),
-		"POST /api/v1/resume": d.servePause(false),
+		"GET /api/v1/plan":      d.servePlan,
+		"POST /api/v1/apply":    d.serveCommand(d.approval),
+		"POST /api/v1/rollback": d.serveCommand(d.rollback),
+		"POST /api/v1/pause":    d.serveCommand(always(loop.Pause{})),
+		"POST /api/v1/resume":   d.serveCommand(always(loop.Resume{})),
+		"POST /api/v1/release":  d.serveCommand(always(loop.Release{})),
 	}
 }
 
@@ -67,7 +73,7 @@ func (d *Daemon) Handler() http.Handler {
 		if r.Method != http.MethodGet && r.Method != http.MethodHead && !d.authorized(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			w.Header().Set("Connection", "close") // so that the body is never read
-			web.WriteJSON(w, http.StatusUnauthorized, apiError{
+			web.WriteJSON(w, http.StatusUnauthorized, APIError{
 				"this request needs the token", "send the header `Authorization: Bearer TOKEN`; the token is in the file `token` in the daemon's state folder",
 			})
 			return
@@ -93,7 +99,7 @@ func (d *Daemon) serveReadiness(w http.ResponseWriter, _ *http.Request) {
 func (d *Daemon) serveScenario(w http.ResponseWriter, _ *http.Request) {
 	l := d.status.Load()
 	if !d.Status().Ready || !slices.Contains(l.Known, true) || l.Snapshot.Jobs.Quality == fabric.Unknown {
-		web.WriteJSON(w, http.StatusServiceUnavailable, apiError{"the daemon does not know the fabric yet", "wait until its switches and its scheduler answer"})
+		web.WriteJSON(w, http.StatusServiceUnavailable, APIError{"the daemon does not know the fabric yet", "wait until its switches and its scheduler answer"})
 		return
 	}
 	present := scenario.Present{Topology: l.Snapshot.Topology, Capacity: l.Snapshot.Capacities(), Settings: l.Settings, Demands: l.Demands}
@@ -101,17 +107,6 @@ func (d *Daemon) serveScenario(w http.ResponseWriter, _ *http.Request) {
 		present.Jobs = *d.scheduler.list.Load()
 	}
 	web.WriteJSON(w, http.StatusOK, present)
-}
-
-func (d *Daemon) servePause(on bool) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if !d.pause(r.Context(), on) {
-			web.WriteJSON(w, http.StatusServiceUnavailable, apiError{"the daemon is stopping", "try again when it has restarted"})
-			return
-		}
-		d.options.Log.Info("new changes were paused or resumed through the API", "paused", on, "client", r.RemoteAddr)
-		web.WriteJSON(w, http.StatusOK, d.Status())
-	}
 }
 
 func (d *Daemon) servePage(w http.ResponseWriter, _ *http.Request) {

@@ -14,6 +14,7 @@ import (
 	"github.com/autopilot/autopilot/actuator"
 	"github.com/autopilot/autopilot/collector"
 	"github.com/autopilot/autopilot/internal/config"
+	"github.com/autopilot/autopilot/internal/journal"
 	"github.com/autopilot/autopilot/internal/loop"
 	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/policy/pinning"
@@ -36,17 +37,17 @@ type Daemon struct {
 	options   Options
 	state     *stateFolder
 	scheduler *scheduler
-	journal   *actuator.Journal
+	journal   *journal.Journal
 	collector *collector.Collector
 	actuator  *actuator.Actuator
 	arbiter   *policy.Arbiter
 	loop      *loop.Loop
 	closers   []func()
 
-	events  chan loop.Event
-	pauses  chan pauseRequest
-	stopped chan struct{}
-	workers sync.WaitGroup
+	events   chan loop.Event
+	commands chan command
+	stopped  chan struct{}
+	workers  sync.WaitGroup
 
 	status  atomic.Pointer[loop.Status]
 	reports reportLog
@@ -55,7 +56,7 @@ type Daemon struct {
 
 // Open takes the state folder and starts collecting. Nothing is decided until Run.
 func Open(ctx context.Context, options Options) (*Daemon, error) {
-	d := &Daemon{options: options, events: make(chan loop.Event), pauses: make(chan pauseRequest), stopped: make(chan struct{})}
+	d := &Daemon{options: options, events: make(chan loop.Event), commands: make(chan command), stopped: make(chan struct{})}
 	if err := d.open(ctx); err != nil {
 		d.Close()
 		return nil, err
@@ -77,8 +78,11 @@ func (d *Daemon) open(ctx context.Context) (err error) {
 	d.closers = append(d.closers, d.state.close)
 
 	// A sample that was taken just before a change can arrive a little after it.
-	settings := loop.Config{Topology: c.Topology, Apply: d.options.Apply, Settle: c.Sample + c.Sample/4, Tolerance: c.Tolerance}
-	if d.journal, settings.LastID, settings.Owed, err = actuator.OpenJournal(d.options.State, c.Topology); err != nil {
+	settings := loop.Config{
+		Topology: c.Topology, Apply: d.options.Apply, Settle: c.Sample + c.Sample/4, Tolerance: c.Tolerance,
+		LatchAfter: c.LatchAfter, Modes: c.Modes, Protected: c.Protected, Maintenance: c.Maintenance,
+	}
+	if d.journal, settings.Last, err = journal.Open(d.options.State, c.Topology); err != nil {
 		return err
 	}
 	sources := collector.Config{Topology: c.Topology, Devices: c.Devices, Sample: c.Sample, BusURL: c.BusURL.Value, Log: d.options.Log}
@@ -98,8 +102,10 @@ func (d *Daemon) open(ctx context.Context) (err error) {
 	d.closers = append(d.closers, func() { _ = d.actuator.Close() })
 
 	var policies []policy.Policy
-	for _, name := range c.Policies {
-		policies = append(policies, map[string]func(uint64) policy.Policy{config.Pinning: pinning.New, config.TrafficEngineering: te.New}[name](d.options.Seed))
+	for _, p := range []policy.Policy{pinning.New(d.options.Seed), te.New(d.options.Seed)} {
+		if c.Modes[p.Name()] != "" {
+			policies = append(policies, p)
+		}
 	}
 	d.arbiter, d.loop, d.metrics = policy.NewArbiter(c.ChangeCost, d.options.Seed, policies...), loop.New(settings), newMetrics(d)
 	d.status.Store(new(d.loop.Status()))
@@ -126,26 +132,28 @@ func (d *Daemon) Run(ctx context.Context) {
 			d.step(reads, loop.Observed{Snapshot: d.collector.Snapshot(), Tick: true})
 		case <-d.collector.StatusChanged():
 			d.step(reads, loop.Observed{Snapshot: d.collector.Snapshot()})
-		case request := <-d.pauses:
-			d.step(reads, loop.Paused{On: request.on})
-			close(request.done)
+		case c := <-d.commands:
+			c.answer <- d.step(reads, c.Command)
 		case event := <-d.events:
 			d.step(reads, event)
 		}
 	}
-	for d.step(reads, loop.Paused{On: true}); d.loop.Writing(); {
+	for d.step(reads, loop.Stopping{}); d.loop.Writing(); {
 		d.step(reads, <-d.events)
 	}
 	close(d.stopped)
 	d.workers.Wait()
 }
 
-func (d *Daemon) step(reads context.Context, event loop.Event) {
+// step gives the loop an event, carries out its effects, and returns its answer if the event was a command.
+func (d *Daemon) step(reads context.Context, event loop.Event) (answer loop.Answer) {
 	for queue := []loop.Event{event}; len(queue) > 0; queue = queue[1:] {
 		for _, effect := range d.loop.Step(time.Now(), queue[0]) {
 			switch e := effect.(type) {
 			case loop.Report:
 				d.report(e)
+			case loop.Answer:
+				answer = e
 			case loop.Persist:
 				// In line, which keeps entries in order. Every write waits for the journal's answer anyway.
 				queue = append(queue, loop.Persisted{Entry: e.Entry, Err: d.journal.Append(e.Entry)})
@@ -160,6 +168,7 @@ func (d *Daemon) step(reads context.Context, event loop.Event) {
 		}
 	}
 	d.status.Store(new(d.loop.Status()))
+	return answer
 }
 
 func (d *Daemon) plan(situation policy.Situation) {
@@ -174,22 +183,4 @@ func (d *Daemon) answer(event loop.Event) {
 	case d.events <- event:
 	case <-d.stopped:
 	}
-}
-
-type pauseRequest struct {
-	on   bool
-	done chan struct{}
-}
-
-// pause returns once the loop has taken note, or false if it has stopped.
-func (d *Daemon) pause(ctx context.Context, on bool) bool {
-	request := pauseRequest{on, make(chan struct{})}
-	select {
-	case d.pauses <- request:
-		<-request.done
-		return true
-	case <-d.stopped:
-	case <-ctx.Done():
-	}
-	return false
 }

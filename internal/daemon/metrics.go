@@ -34,6 +34,8 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	s, stats := m.daemon.Status(), m.daemon.collector.Stats()
 	send(gauge, "applying", "Whether the daemon may write to devices.", oneIf(m.daemon.options.Apply))
 	send(gauge, "paused", "Whether new changes are paused.", oneIf(s.Paused))
+	send(gauge, "latched_policies", "Policies that are latched off.", float64(len(s.Latched)))
+	send(gauge, "yielded_switches", "Switches left alone because somebody else changed our entries.", float64(len(s.Yielded)))
 	send(gauge, "links_down", "Cables that are reported down.", float64(len(s.LinksDown)))
 	send(gauge, "entries", "Entries of ours on the switches.", float64(s.Routes), "kind", "route")
 	send(gauge, "entries", "Entries of ours on the switches.", float64(s.Tunnels), "kind", "tunnel")

@@ -81,7 +81,7 @@ func (d *Daemon) report(r loop.Report) {
 		return
 	}
 	level, attributes := slog.LevelInfo, []slog.Attr{slog.String("kind", string(r.Kind))}
-	if r.Kind == loop.Problem || r.Kind == loop.Regressed || r.Kind == loop.LinkDown {
+	if r.Kind == loop.Problem || r.Kind == loop.Regressed || r.Kind == loop.LinkDown || r.Kind == loop.Held {
 		level = slog.LevelWarn
 	}
 	if r.ID != 0 {

@@ -1,18 +1,20 @@
 package daemon
 
 import (
-	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/loop"
 	"github.com/autopilot/autopilot/internal/named"
 )
 
 // Status is the answer of /api/v1/status. Values that are unknown are null.
 type Status struct {
-	Mode      string `json:"mode"`
-	Ready     bool   `json:"ready"`
-	Paused    bool   `json:"paused"`
-	Activity  string `json:"activity"`
-	Intervals int    `json:"intervals"`
+	Mode      string   `json:"mode"`
+	Ready     bool     `json:"ready"`
+	Paused    bool     `json:"paused"`
+	Latched   []string `json:"latched"`
+	Yielded   []string `json:"yielded"`
+	Owed      []string `json:"owed"`
+	Activity  string   `json:"activity"`
+	Intervals int      `json:"intervals"`
 
 	Devices         []DeviceStatus `json:"devices"`
 	LinksDown       []string       `json:"links_down"`
@@ -56,8 +58,9 @@ type Proposal struct {
 func (d *Daemon) Status() Status {
 	l, topology := d.status.Load(), d.options.Config.Topology
 	s := Status{
-		Mode: "shadow", Paused: l.Paused, Activity: l.Activity, Intervals: l.Ticks, TwinError: l.TwinError,
-		LinksDown: []string{}, Jobs: []JobStatus{}, Routes: len(l.Settings.Routes), Tunnels: len(l.Settings.Tunnels),
+		Mode: "shadow", Paused: l.Holds.Paused, Latched: append([]string{}, l.Holds.Latched...), Yielded: append([]string{}, l.Holds.Yielded...), Owed: []string{},
+		Activity: l.Activity, Intervals: l.Ticks, TwinError: l.TwinError,
+		LinksDown: l.Basis.LinksDown, Jobs: []JobStatus{}, Routes: len(l.Settings.Routes), Tunnels: len(l.Settings.Tunnels),
 		Changes: d.reports.count(loop.Changed), Withdrawals: d.reports.count(loop.Withdrawn), Rollbacks: d.reports.count(loop.RolledBack),
 	}
 	if d.options.Apply {
@@ -67,6 +70,9 @@ func (d *Daemon) Status() Status {
 		reporting := l.Snapshot != nil && l.Snapshot.Reporting[device.Node]
 		s.Devices = append(s.Devices, DeviceStatus{topology.Nodes[device.Node].Name, device.Address, reporting, l.Known[device.Node]})
 		s.Ready = s.Ready || reporting
+	}
+	for _, node := range l.Owed {
+		s.Owed = append(s.Owed, topology.Nodes[node].Name)
 	}
 	if l.Snapshot != nil {
 		s.addObservations(l)
@@ -78,11 +84,6 @@ func (d *Daemon) Status() Status {
 }
 
 func (s *Status) addObservations(l *loop.Status) {
-	for link, rate := range l.Snapshot.Capacities() {
-		if id := fabric.LinkID(link); rate == 0 && id < id.Reverse() {
-			s.LinksDown = append(s.LinksDown, l.Snapshot.Topology.CableName(id))
-		}
-	}
 	for i, job := range l.Snapshot.Jobs.Value {
 		status := JobStatus{Name: job.Name, Ranks: len(job.Ranks)}
 		if i < len(l.Measured.Jobs) {

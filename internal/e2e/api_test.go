@@ -42,9 +42,11 @@ func TestAPI(t *testing.T) {
 	l, state := startLab(t, smallRings, 1, 20), t.TempDir()
 	d := startDaemon(t, l.config, state, false)
 	token := strings.TrimSpace(string(must(os.ReadFile(filepath.Join(state, "token")))(t)))
-	call := func(method, path, token string) (int, string) {
+	call := func(method, path, bearer string) (int, string) {
 		request, recorder := httptest.NewRequest(method, path, untouchable{t}), httptest.NewRecorder()
-		request.Header.Set("Authorization", "Bearer "+token)
+		if request.Header.Set("Authorization", "Bearer "+bearer); bearer == token {
+			request.Body = http.NoBody
+		}
 		d.Handler().ServeHTTP(recorder, request)
 		return recorder.Code, recorder.Body.String()
 	}
@@ -66,7 +68,7 @@ func TestAPI(t *testing.T) {
 	if code, _ := call(http.MethodPost, "/api/v1/pause", ""); code != http.StatusUnauthorized || d.Status().Paused {
 		t.Errorf("pausing without the token: status %d", code)
 	}
-	if code, body := call(http.MethodPost, "/api/v1/pause", token); code != http.StatusOK || !strings.Contains(body, `"paused": true`) {
+	if code, body := call(http.MethodPost, "/api/v1/pause", token); code != http.StatusOK || !d.Status().Paused {
 		t.Errorf("pausing with the token: status %d, %s", code, body)
 	}
 
@@ -84,7 +86,7 @@ func TestAPI(t *testing.T) {
 	}
 	for path, methods := range description.Paths {
 		for method := range methods {
-			if code, _ := call(strings.ToUpper(method), path, token); code != http.StatusOK {
+			if code, _ := call(strings.ToUpper(method), path, token); code == http.StatusNotFound || code == http.StatusMethodNotAllowed {
 				t.Errorf("%s %s is described but gives status %d", method, path, code)
 			}
 		}

@@ -92,7 +92,11 @@ func (l *Loop) wasRead(e WasRead) {
 	if e.State.Known != dev.known {
 		l.epoch, l.sound = l.epoch+1, false
 	}
+	// A switch that was away may have rebooted, and one under watch may have taken a late write of ours.
+	explained := !dev.known || dev.readAt-dev.doubtedAt < watchIntervals
 	if l.devices.learn(e.State, l.ticks) {
-		l.disturbed("a switch's settings changed")
+		if l.disturbed("a switch's settings changed"); !explained && l.config.Apply {
+			l.yield(e.State.Node)
+		}
 	}
 }

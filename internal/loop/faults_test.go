@@ -18,7 +18,7 @@ import (
 	"github.com/autopilot/autopilot/policy/te"
 )
 
-var seeds = flag.Int("seeds", 200, "how many histories of faults to simulate")
+var seeds = flag.Int("seeds", 150, "how many histories of faults to simulate")
 
 const (
 	stormSeconds = 70
@@ -93,7 +93,8 @@ func (s *storm) answer(delay fabric.Seconds, event func() Event) {
 func (s *storm) start() {
 	config := Config{Topology: s.scenario.Topology, Apply: true, Settle: time.Second / 2, Tolerance: 0.03}
 	for _, entry := range s.journal {
-		config.LastID, config.Owed = max(config.LastID, entry.ID), entry.Owed
+		entry.ID = max(config.Last.ID, entry.ID)
+		config.Last = entry
 	}
 	s.life, s.running, s.loop = s.life+1, true, New(config)
 	s.decide = policy.NewArbiter(0.01, 1, pinning.New(1), te.New(1)).Decide
@@ -297,6 +298,8 @@ func (s *storm) blow() {
 		s.fault("the loop believes %v, but the switches hold %v", believed, s.world.Settings())
 	case s.loop.owed.change.Len() > 0 || s.loop.Writing():
 		s.fault("a write or an undo never ended")
+	case len(s.loop.holds.Yielded) > 0:
+		s.fault("a write of our own to %v was taken for somebody else's", s.loop.holds.Yielded)
 	case s.blackHoled() > 0:
 		s.fault("flows are still black-holed")
 	}

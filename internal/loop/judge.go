@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/twin"
 )
@@ -14,14 +15,12 @@ const (
 	maxTrialIntervals = 20
 )
 
-// saturated is the utilisation from which a port's counter may be hiding more.
-const saturated = 0.99
-
-// A trial is a change that is in force but not yet known to be harmless.
-type trial struct {
-	*write
-	baseline twin.Measurement
-}
+const (
+	// saturated is the utilisation from which a port's counter may be hiding more.
+	saturated = 0.99
+	// clearHarm is the loss that counts towards a latch. Smaller ones come from demands that surprise.
+	clearHarm = 0.1
+)
 
 // An outcome is how much better the workload fares with a change than without, as a fraction.
 type outcome struct {
@@ -40,7 +39,14 @@ func (l *Loop) judge() {
 		p := &l.planning
 		p.harmful = append(p.harmful[max(len(p.harmful)+1-maxHarmful, 0):], t.change)
 		l.reject(o.text)
+		if o.gain+o.margin < -clearHarm {
+			p.strikes[t.policy]++
+		}
+		if count := p.strikes[t.policy]; count > 0 && count == l.config.LatchAfter {
+			l.latch(t.policy, "its last "+english.Count(count, "change")+" did clear harm")
+		}
 	case known && intervals >= minTrialIntervals && o.gain-o.margin >= -l.config.Tolerance:
+		delete(l.planning.strikes, t.policy)
 		l.keep(o.text)
 	case intervals < maxTrialIntervals:
 	case known:
@@ -59,11 +65,11 @@ func (l *Loop) keep(evidence string) {
 func (l *Loop) reject(evidence string) {
 	t := l.trial
 	l.trial = nil
-	l.owe(t.write, evidence)
+	l.owe(t, evidence)
 	l.conclude(string(Regressed), Report{Kind: Regressed, ID: t.id, Policy: t.policy, Text: evidence})
 }
 
-func (l *Loop) outcomeOf(t *trial) (outcome, bool) {
+func (l *Loop) outcomeOf(t *write) (outcome, bool) {
 	measured := l.view.measure()
 	if len(l.view.jobs) > 0 {
 		return jobOutcome(t.baseline.Jobs, measured.Jobs)

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/journal"
+	"github.com/autopilot/autopilot/policy"
 )
 
 // Config is fixed for the life of a loop.
@@ -23,9 +25,14 @@ type Config struct {
 	Settle time.Duration
 	// Tolerance is how much worse, as a fraction, a result may measure before its change is undone.
 	Tolerance float64
-	// LastID and Owed continue a journal.
-	LastID uint64
-	Owed   fabric.Change
+	// LatchAfter is how many clearly harmful changes in a row latch a policy off; zero for never.
+	LatchAfter int
+	Modes      map[string]Mode // by policy
+	// Protected switches get no entries of ours.
+	Protected   []fabric.NodeID
+	Maintenance []Window
+	// Last is where the journal left off.
+	Last journal.Entry
 }
 
 // A Loop is not safe for concurrent use.
@@ -40,12 +47,13 @@ type Loop struct {
 	planning planning
 	epoch    uint64 // changes with anything that a plan depends on, but for demands
 
-	lastID uint64
-	writes []*write
-	trial  *trial
-	owed   debt
-	sound  bool // none of our entries is known to be on a failed path
-	paused bool
+	lastID   uint64
+	writes   []*write
+	trial    *write // a change that is in force but not yet known to be harmless
+	owed     debt
+	sound    bool // none of our entries is known to be on a failed path
+	holds    journal.Holds
+	stopping bool
 
 	lastSaid map[topic]string
 }
@@ -53,9 +61,9 @@ type Loop struct {
 // New returns a loop that knows nothing of the fabric yet.
 func New(config Config) *Loop {
 	return &Loop{
-		config: config, epoch: 1, lastID: config.LastID, lastSaid: map[topic]string{},
+		config: config, epoch: 1, lastID: config.Last.ID, holds: config.Last.Holds, planning: planning{strikes: map[string]int{}}, lastSaid: map[topic]string{},
 		view: view{capacity: config.Topology.Capacities()}, devices: newDevices(config.Topology),
-		owed: debt{change: config.Owed, id: config.LastID, reason: "the daemon stopped in the middle of a write"},
+		owed: debt{change: config.Last.Owed, id: config.Last.ID, reason: "the daemon stopped in the middle of a write"},
 	}
 }
 
@@ -77,8 +85,11 @@ func (l *Loop) Step(now time.Time, event Event) []Effect {
 		l.applied(e)
 	case WasRead:
 		l.wasRead(e)
-	case Paused:
-		l.paused = e.On
+	case Stopping:
+		l.stopping = true
+	case Command:
+		id, err := e.carryOut(l)
+		l.emit(Answer{id, err})
 	}
 	if l.view.latest == nil {
 		return l.effects
@@ -124,7 +135,7 @@ func (l *Loop) solved(subject string) { delete(l.lastSaid, topic{Problem, subjec
 // unsettle notes that forwarding has changed, which ends any measurement and outdates any plan.
 func (l *Loop) unsettle() {
 	l.epoch, l.sound = l.epoch+1, false
-	l.view.window, l.view.unsettledAt = nil, l.now
+	l.view.window, l.view.unsettledAt, l.planning.decision = nil, l.now, policy.Decision{}
 }
 
 // disturbed notes a change that was not the one on trial. Demands are judged against what the old settings

@@ -30,7 +30,7 @@ func TestAFailedLinkIsClearedWithinOneIntervalWhateverElseIsStuck(t *testing.T) 
 		"nothing":     func(*rig) {},
 		"a slow plan": func(r *rig) { r.slowPlans = true },
 		"a full disk": func(r *rig) { r.diskFull = true },
-		"a pause":     func(r *rig) { r.step(Paused{On: true}) },
+		"a pause":     func(r *rig) { r.step(Pause{}) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := settled(t)
@@ -139,7 +139,7 @@ func TestARestartUndoesAnUnfinishedWrite(t *testing.T) {
 	r.run(6)
 	r.expectEntries(16)
 	last := r.journal[len(r.journal)-1]
-	r.crashInWrite, r.loop = false, New(Config{Topology: r.scenario.Topology, Apply: true, LastID: last.ID, Owed: last.Owed})
+	r.crashInWrite, r.loop = false, New(Config{Topology: r.scenario.Topology, Apply: true, Last: last})
 	r.run(1)
 	r.expect(RolledBack, RolledBack, RolledBack, RolledBack) // each switch as soon as it has been read
 	r.expectEntries(0)
@@ -162,7 +162,10 @@ func TestSilenceHoldsTheSettings(t *testing.T) {
 func TestARebootedSwitchIsPinnedAgain(t *testing.T) {
 	r := settled(t)
 	leaf, _ := r.scenario.Topology.NodeNamed("leaf2")
+	r.silent["leaf2"] = true
+	r.run(2)
 	r.world.Configure(leaf, fabric.Settings{}, nil)
+	r.silent["leaf2"] = false
 	r.run(60)
 	r.expect(Changed, Kept)
 	r.expectEntries(16)

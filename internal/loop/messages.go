@@ -5,6 +5,7 @@ import (
 
 	"github.com/autopilot/autopilot/actuator"
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/journal"
 	"github.com/autopilot/autopilot/policy"
 )
 
@@ -27,7 +28,7 @@ type Planned struct {
 
 // Persisted answers a Persist.
 type Persisted struct {
-	Entry actuator.Entry
+	Entry journal.Entry
 	Err   error
 }
 
@@ -37,24 +38,24 @@ type Applied struct{ State actuator.State }
 // WasRead answers a Read.
 type WasRead struct{ State actuator.State }
 
-// Paused stops new changes, or allows them again. Withdrawals and undos go on.
-type Paused struct{ On bool }
+// Stopping means that the loop's owner is shutting down, so no new change may begin.
+type Stopping struct{}
 
 func (Observed) event()  {}
 func (Planned) event()   {}
 func (Persisted) event() {}
 func (Applied) event()   {}
 func (WasRead) event()   {}
-func (Paused) event()    {}
+func (Stopping) event()  {}
 
-// An Effect is work for the loop's owner. All but a Report are answered by an event.
+// An Effect is work for the loop's owner. All but a Report and an Answer are answered by an event.
 type Effect interface{ effect() }
 
 // Plan asks the arbiter for a decision.
 type Plan struct{ Situation policy.Situation }
 
 // Persist appends to the journal. Entries must be written in the order given.
-type Persist struct{ Entry actuator.Entry }
+type Persist struct{ Entry journal.Entry }
 
 // Apply writes to one device and reads it back.
 type Apply struct{ Change fabric.Change }
@@ -87,15 +88,17 @@ type Kind string
 const (
 	LinkDown   Kind = "link_down"
 	LinkUp     Kind = "link_up"
-	Proposed   Kind = "proposed" // would have been written, but for shadow mode
+	Proposed   Kind = "proposed" // would have been written, but for the mode
 	Declined   Kind = "declined" // the gain was too small
 	Changed    Kind = "changed"
 	Kept       Kind = "kept"
 	Regressed  Kind = "regressed" // the change is to be undone
 	RolledBack Kind = "rolled_back"
 	Withdrawn  Kind = "withdrawn"
+	Held       Kind = "held" // a pause, a latch or a yield
+	Resumed    Kind = "resumed"
 	Problem    Kind = "problem"
 )
 
 // Kinds lists all kinds.
-var Kinds = []Kind{LinkDown, LinkUp, Proposed, Declined, Changed, Kept, Regressed, RolledBack, Withdrawn, Problem}
+var Kinds = []Kind{LinkDown, LinkUp, Proposed, Declined, Changed, Kept, Regressed, RolledBack, Withdrawn, Held, Resumed, Problem}

@@ -19,11 +19,12 @@ const (
 
 // A view is what the snapshots have shown.
 type view struct {
-	latest   *fabric.Snapshot
-	lastTick *fabric.Snapshot
-	capacity []fabric.BitRate
-	jobs     []fabric.Job
-	gauge    *twin.Gauge
+	latest    *fabric.Snapshot
+	lastTick  *fabric.Snapshot
+	capacity  []fabric.BitRate
+	jobs      []fabric.Job
+	jobPrints map[string]string
+	gauge     *twin.Gauge
 
 	window      []*fabric.Snapshot // the ticks since the fabric was last disturbed
 	unsettledAt time.Time
@@ -53,7 +54,7 @@ func (l *Loop) observe(e Observed) {
 		}
 	}
 	if v.gauge == nil || !reflect.DeepEqual(s.Jobs.Value, v.jobs) {
-		v.jobs, v.gauge = s.Jobs.Value, twin.NewGauge(s.Topology, s.Jobs.Value)
+		v.jobs, v.jobPrints, v.gauge = s.Jobs.Value, fingerprints(s.Jobs.Value), twin.NewGauge(s.Topology, s.Jobs.Value)
 		l.planning.harmful = nil
 		l.disturbed("the jobs changed")
 	}

@@ -34,6 +34,7 @@ type planning struct {
 	restUntil     int // a tick
 	restIntervals int
 	harmful       []fabric.Change // those that measured worse since the links or jobs last changed
+	strikes       map[string]int  // by policy: clearly harmful changes since its last good one
 	plannedAt     int             // a tick
 
 	decision  policy.Decision
@@ -45,26 +46,36 @@ func (l *Loop) plan() {
 	if p.busy || len(l.writes) > 0 || l.trial != nil {
 		return
 	}
-	var measured twin.Measurement
-	if l.view.intervals() >= minBaselineIntervals {
-		measured = l.view.measure()
-	}
+	measured := l.measured()
 	if p.waitingOn = l.obstacle(measured); p.waitingOn != "" {
 		return
-	}
-	writable := make([]bool, len(l.devices.byNode))
-	for node := range writable {
-		writable[node] = l.devices.known(fabric.NodeID(node))
-	}
-	for _, node := range l.owed.change.Devices() {
-		writable[node] = false
 	}
 	p.busy, p.baseline, p.plannedAt = true, measured, l.ticks
 	c := l.twinCase(measured)
 	if len(c.Jobs) == 0 {
 		c.Demands = l.view.history
 	}
-	l.emit(Plan{policy.Situation{Case: c, Rows: l.view.rows, Writable: writable, Measured: measured, Epoch: l.epoch}})
+	l.emit(Plan{policy.Situation{Case: c, Rows: l.view.rows, Writable: l.writable(), Muted: l.holds.Latched, Measured: measured, Epoch: l.epoch}})
+}
+
+// measured is how the workload has fared since it was last disturbed, if that is long enough to say.
+func (l *Loop) measured() twin.Measurement {
+	if l.view.intervals() < minBaselineIntervals {
+		return twin.Measurement{}
+	}
+	return l.view.measure()
+}
+
+// writable says, by node, where a new change may go.
+func (l *Loop) writable() []bool {
+	writable := make([]bool, len(l.devices.byNode))
+	for node := range writable {
+		writable[node] = l.devices.known(fabric.NodeID(node)) && !slices.Contains(l.holds.Yielded, l.config.Topology.Nodes[node].Name)
+	}
+	for _, node := range slices.Concat(l.owed.change.Devices(), l.config.Protected) {
+		writable[node] = false
+	}
+	return writable
 }
 
 // twinCase is the fabric as it was during a measurement.
@@ -81,8 +92,10 @@ func (l *Loop) twinCase(measured twin.Measurement) twin.Case {
 func (l *Loop) obstacle(measured twin.Measurement) string {
 	v := &l.view
 	switch {
-	case l.paused:
+	case l.holds.Paused || l.stopping:
 		return "paused"
+	case slices.ContainsFunc(l.config.Maintenance, func(w Window) bool { return w.covers(l.now) }):
+		return "in a maintenance window"
 	case !slices.ContainsFunc(l.devices.byNode, func(d device) bool { return d.known }):
 		return "waiting for a switch to answer"
 	case v.latest.Jobs.Quality != fabric.Fresh:
@@ -112,25 +125,28 @@ func (l *Loop) planned(e Planned) {
 		return
 	}
 	l.solved("plan")
-	if p.twinError = e.TwinError; e.Epoch != l.epoch || len(l.writes) > 0 || l.paused {
+	if p.twinError = e.TwinError; e.Epoch != l.epoch || len(l.writes) > 0 || l.trial != nil || l.stopping {
 		return // the fabric has moved on
 	}
 	p.decision = d
 	epoch := strconv.FormatUint(l.epoch, 10)
 	report := Report{Policy: d.Policy, Change: d.Change, Decision: &d}
 	switch {
-	case d.Change.Len() == 0:
+	case d.Change.Len() == 0 || l.latchOn(d.Policy) != "":
 	case !d.Accepted():
 		report.Kind, report.Text = Declined, fmt.Sprintf("a gain of %.1f%% is not above the hurdle of %.1f%%: %s", 100*d.Gain(), 100*d.Hurdle, d.Reason)
 		l.reportOnce(d.Policy, epoch, report)
 	case slices.ContainsFunc(p.harmful, func(change fabric.Change) bool { return sameChange(change, d.Change) }):
 		l.problem("harmful", "%s proposes the change that was undone as harmful; it is not tried again", d.Policy)
-	case !l.config.Apply:
+	case !l.config.Apply || l.config.Modes[d.Policy] == Shadow || l.config.Modes[d.Policy] == Approve:
 		// Demands move the proposal a little at every tick, which is no news.
 		report.Kind, report.Text = Proposed, "would write "+l.describe(d.Change)+": "+rationale(d)
+		if l.config.Apply && l.config.Modes[d.Policy] == Approve {
+			report.Text += "; it waits for `autopilot apply`"
+		}
 		l.reportOnce(d.Policy, fmt.Sprint(epoch, " ", l.ticks/reminderIntervals), report)
 	default:
-		l.begin(&write{kind: Changed, policy: d.Policy, reason: rationale(d), change: d.Change, decision: &d})
+		l.attempt(&write{kind: Changed, policy: d.Policy, reason: rationale(d), change: d.Change, decision: &d, baseline: p.baseline})
 	}
 }
 

@@ -1,11 +1,10 @@
 package loop
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/autopilot/autopilot/actuator"
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/journal"
 	"github.com/autopilot/autopilot/policy"
 )
 
@@ -36,7 +35,7 @@ func (l *Loop) withdraw() {
 	l.sound = broken.Len() == 0 || !l.config.Apply
 	const reason = "they no longer lead to their destinations by a live shortest path"
 	if change := broken.On(l.devices.free); change.Len() > 0 && l.config.Apply {
-		l.begin(&write{kind: Withdrawn, reason: reason, change: change})
+		l.attempt(&write{kind: Withdrawn, reason: reason, change: change})
 	} else if change.Len() > 0 {
 		text := "would withdraw " + l.describe(change) + ": " + reason
 		l.reportOnce("withdrawal", text, Report{Kind: Proposed, Change: change, Text: text})
@@ -59,9 +58,9 @@ func (l *Loop) undo() {
 	devices := change.Devices()
 	l.owed.change = l.owed.change.On(func(node fabric.NodeID) bool { return !l.devices.free(node) || slices.Contains(devices, node) })
 	if change.Len() > 0 {
-		l.begin(&write{kind: RolledBack, id: l.owed.id, policy: l.owed.policy, reason: fmt.Sprintf("undoing change %d, because %s", l.owed.id, l.owed.reason), change: change})
+		l.attempt(&write{kind: RolledBack, id: l.owed.id, policy: l.owed.policy, reason: "undone because " + l.owed.reason, change: change})
 		return
 	}
 	l.epoch++
-	l.record(actuator.Entry{ID: l.owed.id, Step: string(RolledBack), Policy: l.owed.policy, Reason: "nothing was left to undo"})
+	l.record(journal.Entry{ID: l.owed.id, Step: string(RolledBack), Policy: l.owed.policy, Reason: "nothing was left to undo"})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/autopilot/autopilot/actuator"
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/journal"
 	"github.com/autopilot/autopilot/internal/lab/world"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/testenv"
@@ -30,16 +31,17 @@ type rig struct {
 	slowPlans              bool // plans are never answered
 	crashInWrite           bool
 
-	writes  int
-	reports []Kind
-	journal []actuator.Entry
+	answered Answer
+	writes   int
+	reports  []Kind
+	journal  []journal.Entry
 }
 
 func newRig(t *testing.T, text string, apply bool) *rig {
 	s := testenv.Scenario(t, text)
 	return &rig{
 		t: t, scenario: s, world: world.New(s, 1), silent: map[string]bool{}, refusing: map[string]bool{}, hung: map[string]bool{},
-		loop:   New(Config{Topology: s.Topology, Apply: apply, Settle: time.Second / 2, Tolerance: 0.03}),
+		loop:   New(Config{Topology: s.Topology, Apply: apply, Settle: time.Second / 2, Tolerance: 0.03, LatchAfter: 3}),
 		decide: policy.NewArbiter(0.01, 1, pinning.New(1), te.New(1)).Decide,
 	}
 }
@@ -94,11 +96,13 @@ func (r *rig) step(event Event) {
 			}
 			r.journal = append(r.journal, e.Entry)
 			r.step(Persisted{Entry: e.Entry})
+		case Answer:
+			r.answered = e
 		case Read:
 			r.step(WasRead{r.write(fabric.Change{}, e.Node)})
 		case Apply:
 			node := e.Change.Devices()[0]
-			if !r.diskFull && !slices.ContainsFunc(r.journal, func(entry actuator.Entry) bool {
+			if !r.diskFull && !slices.ContainsFunc(r.journal, func(entry journal.Entry) bool {
 				return sameChange(entry.Change.On(func(n fabric.NodeID) bool { return n == node }), e.Change)
 			}) {
 				r.t.Error("a write began before its journal entry")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/journal"
 	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/twin"
 )
@@ -11,7 +12,9 @@ import (
 // A Status is the loop's state as people want to see it. It shares nothing that the loop will modify.
 type Status struct {
 	Activity  string
-	Paused    bool
+	Holds     journal.Holds
+	Basis     Basis
+	Owed      []fabric.NodeID // the switches that an undo has yet to reach
 	Ticks     int
 	Snapshot  *fabric.Snapshot // nil before the first
 	Known     []bool           // by node: whether its settings have been read
@@ -25,7 +28,7 @@ type Status struct {
 // Status describes the loop.
 func (l *Loop) Status() Status {
 	s := Status{
-		Activity: cmp.Or(l.planning.waitingOn, "watching"), Paused: l.paused, Ticks: l.ticks, Snapshot: l.view.latest,
+		Activity: cmp.Or(l.planning.waitingOn, "watching"), Holds: l.holds, Basis: l.basis(), Owed: l.owed.change.Devices(), Ticks: l.ticks, Snapshot: l.view.latest,
 		Settings: l.devices.present, Demands: l.view.history, Decision: l.planning.decision, TwinError: l.planning.twinError,
 	}
 	switch {
@@ -35,7 +38,7 @@ func (l *Loop) Status() Status {
 		s.Activity = "writing"
 	case l.trial != nil:
 		s.Activity = "judging a change"
-	case l.paused:
+	case l.holds.Paused:
 		s.Activity = "paused"
 	}
 	for _, dev := range l.devices.byNode {

@@ -8,7 +8,9 @@ import (
 	"github.com/autopilot/autopilot/actuator"
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/english"
+	"github.com/autopilot/autopilot/internal/journal"
 	"github.com/autopilot/autopilot/policy"
+	"github.com/autopilot/autopilot/twin"
 )
 
 // Steps in the journal, besides the kinds of report.
@@ -26,6 +28,7 @@ type write struct {
 	reason   string
 	change   fabric.Change
 	decision *policy.Decision
+	baseline twin.Measurement // how the workload fared before
 
 	before    fabric.Settings
 	epoch     uint64 // in which it was checked
@@ -43,8 +46,8 @@ func (l *Loop) writeOf(kind Kind) *write {
 }
 
 // record journals a step, with all that a restart would have to undo.
-func (l *Loop) record(entry actuator.Entry) {
-	entry.Time, entry.Owed = l.now, l.owed.change
+func (l *Loop) record(entry journal.Entry) {
+	entry.Time, entry.Owed, entry.Holds = l.now, l.owed.change, l.holds
 	if w := l.writeOf(Changed); w != nil {
 		entry.Owed = joined(entry.Owed, w.change.Inverse())
 	}
@@ -53,21 +56,16 @@ func (l *Loop) record(entry actuator.Entry) {
 
 // conclude journals and reports one step of a change.
 func (l *Loop) conclude(step string, r Report) {
-	l.record(actuator.Entry{ID: r.ID, Step: step, Policy: r.Policy, Reason: r.Text})
+	l.record(journal.Entry{ID: r.ID, Step: step, Policy: r.Policy, Reason: r.Text})
 	l.report(r)
 }
 
 // begin checks a write and journals it. The devices hear of it only when the journal has answered.
-func (l *Loop) begin(w *write) {
+func (l *Loop) begin(w *write) error {
 	devices := w.change.Devices()
 	if err := actuator.Check(l.config.Topology, l.view.capacity, l.devices.present, w.change); err != nil {
-		l.problem("check", "a write (%s) was refused as unsafe: %v", w.reason, err)
-		for _, node := range devices {
-			l.devices.byNode[node].resting = true
-		}
-		return
+		return fmt.Errorf("it is unsafe: %w", err)
 	}
-	l.solved("check")
 	if w.id == 0 {
 		l.lastID++
 		w.id = l.lastID
@@ -76,7 +74,21 @@ func (l *Loop) begin(w *write) {
 		l.devices.byNode[node].write, l.devices.byNode[node].overtaken = w, true
 	}
 	w.before, w.epoch, w.waiting, l.writes = l.devices.present, l.epoch, len(devices), append(l.writes, w)
-	l.record(actuator.Entry{ID: w.id, Step: stepWriting, Policy: w.policy, Reason: w.reason, Change: w.change})
+	l.record(journal.Entry{ID: w.id, Step: stepWriting, Policy: w.policy, Reason: w.reason, Change: w.change})
+	return nil
+}
+
+// attempt begins a write of the loop's own. If it is refused, its devices wait for the next tick.
+func (l *Loop) attempt(w *write) {
+	err := l.begin(w)
+	if err == nil {
+		l.solved("check")
+		return
+	}
+	l.problem("check", "a write (%s) was refused, as %v", w.reason, err)
+	for _, node := range w.change.Devices() {
+		l.devices.byNode[node].resting = true
+	}
 }
 
 func (l *Loop) end(w *write) {
@@ -105,7 +117,7 @@ func (l *Loop) persisted(e Persisted) {
 	}
 	if !w.applying {
 		l.end(w)
-		l.record(actuator.Entry{ID: w.id, Step: stepFailed, Policy: w.policy, Reason: "abandoned before any write"})
+		l.record(journal.Entry{ID: w.id, Step: stepFailed, Policy: w.policy, Reason: "abandoned before any write"})
 	}
 }
 
@@ -140,8 +152,7 @@ func (l *Loop) applied(e Applied) {
 		Kind: w.kind, ID: w.id, Policy: w.policy, Change: w.change, Decision: w.decision, Text: "wrote " + l.describe(w.change) + ": " + w.reason,
 	})
 	if w.kind == Changed {
-		l.trial, l.planning.decision = &trial{write: w, baseline: l.planning.baseline}, policy.Decision{}
-		if w.disturbed {
+		if l.trial = w; w.disturbed {
 			l.disturbed("the fabric changed during the write")
 		}
 	}

@@ -34,6 +34,8 @@ type Scenario struct {
 	RowLength fabric.Seconds // how long each row of Demands lasts
 
 	Events []Event // in order of time
+
+	text []byte
 }
 
 // An Event fails an element or restores it.
@@ -78,8 +80,19 @@ func Load(path string) (*Scenario, error) {
 	return Parse(path, text)
 }
 
-// Parse reads a scenario as though it were the file at path, after making the edits.
-func Parse(path string, text []byte, edits ...yamlfile.Edit) (*Scenario, error) {
+// Parse reads a scenario as though it were the file at path.
+func Parse(path string, text []byte) (*Scenario, error) { return parse(path, text, nil, nil) }
+
+// Edited returns the scenario with its text edited, and without its events, which may name what is no longer there.
+// Jobs that it placed stay where they are.
+func (s *Scenario) Edited(edits ...yamlfile.Edit) (*Scenario, error) {
+	if len(edits) == 0 {
+		return s, nil
+	}
+	return parse(s.Place.File, s.text, append([]yamlfile.Edit{{Path: []string{"events"}}}, edits...), s.JobList.Jobs)
+}
+
+func parse(path string, text []byte, edits []yamlfile.Edit, placed []jobSpec) (*Scenario, error) {
 	doc := document{Place: input.Place{File: path, Line: 1}}
 	if err := yamlfile.Decode(path, text, &doc, edits...); err != nil {
 		return nil, err
@@ -91,7 +104,7 @@ func Parse(path string, text []byte, edits ...yamlfile.Edit) (*Scenario, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &Scenario{Place: doc.Place, Name: doc.Name, Topology: topology, JobList: JobList{Version: yamlfile.Of(1), Jobs: doc.Jobs}}
+	s := &Scenario{Place: doc.Place, text: text, Name: doc.Name, Topology: topology, JobList: JobList{Version: yamlfile.Of(1), Jobs: doc.Jobs}}
 	s.Files, s.StatePlace = []string{path}, doc.place()
 	for _, file := range []name{doc.Topology.File, doc.FlowsFile, doc.DemandsFile} {
 		if file.Given() {
@@ -104,7 +117,7 @@ func Parse(path string, text []byte, edits ...yamlfile.Edit) (*Scenario, error) 
 	if s.Settings, err = doc.settings(topology); err != nil {
 		return nil, err
 	}
-	if s.Jobs, err = s.JobList.build(topology); err != nil {
+	if s.Jobs, err = s.JobList.build(topology, s.Capacity, placed); err != nil {
 		return nil, err
 	}
 	if err := s.loadFlows(&doc); err != nil {

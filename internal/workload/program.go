@@ -2,6 +2,9 @@
 package workload
 
 import (
+	"math"
+	"slices"
+
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/routing"
 )
@@ -53,6 +56,19 @@ func (p *Program) Hash(seed uint64) uint64 {
 		seed = routing.Mix(seed, uint64(b))
 	}
 	return seed
+}
+
+// Dilated returns the program with everything taking factor times as long, so that one pass stands for that many.
+func (p *Program) Dilated(factor int) *Program {
+	slow := &Program{p.Name, p.Iterations * factor, slices.Clone(p.Tasks), p.Phases, slices.Clone(p.Transfers)}
+	for i := range slow.Tasks {
+		slow.Tasks[i].Delay *= fabric.Seconds(factor)
+	}
+	for i := range slow.Transfers {
+		t := &slow.Transfers[i]
+		t.Bytes, t.Rounds = t.Bytes*float64(factor), int32(min(int(t.Rounds)*factor, math.MaxInt32))
+	}
+	return slow
 }
 
 // Flows returns the program that sends each flow once, at its time. Task i is flow i.

@@ -32,7 +32,7 @@ func (d *decoder) apply(edit Edit, root *yaml.Node) error {
 	node := root
 	for depth, step := range edit.Path {
 		if node.ShortTag() == nullTag || node.Kind == 0 {
-			if *node = (yaml.Node{Kind: yaml.MappingNode}); step == Append {
+			if *node = (yaml.Node{Kind: yaml.MappingNode}); step == Append || step == "0" {
 				node.Kind = yaml.SequenceNode
 			}
 			d.origins[node] = edit.Origin
@@ -46,7 +46,7 @@ func (d *decoder) apply(edit Edit, root *yaml.Node) error {
 			node.Content[at] = document.Content[0]
 			d.blame(node.Content[at], edit.Origin)
 		case last && node.Kind == yaml.MappingNode:
-			node.Content = slices.Delete(node.Content, at-1, at+1)
+			node.Content[at] = &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag} // the key stays, so that a mistyped one is noticed
 		case last:
 			node.Content = slices.Delete(node.Content, at, at+1)
 		default: // an alias elsewhere must go on meaning the original
@@ -82,6 +82,9 @@ func (d *decoder) locate(node *yaml.Node, step string, edit Edit) (int, error) {
 		}
 		if at, err := strconv.Atoi(step); err == nil && at >= 0 && at < len(node.Content) {
 			return at, nil
+		}
+		if len(node.Content) == 0 {
+			return 0, place.Errorf("the scenario has no such list yet; give all of it, as in roce.ecn='[{port_rate: 100Gbps, kmin: 100kB, kmax: 400kB, pmax: 0.2}]'")
 		}
 		if len(names) > 0 {
 			return 0, place.Errorf("the list has no entry %.40q; did you mean %q?", step, input.Nearest(step, names))

@@ -129,16 +129,27 @@ func (r *router) cross(t engine.Registered, balancing fabric.Balancing, pair fab
 	return true
 }
 
-// crossAlone holds a crossing back by its two NICs and, for each path that it may use, by the narrowest link of r.path.
+// crossAlone holds a crossing back by its two NICs, and by what its paths could carry if it had them to itself.
 func (r *router) crossAlone(balancing fabric.Balancing, pair fabric.Pair) {
-	out, in := r.nicOut(pair.Src), r.nicOut(pair.Dst)+1
+	out, in, capacity := r.nicOut(pair.Src), r.nicOut(pair.Dst)+1, r.table.Capacity()
 	r.uses = append(r.uses, maxmin.Use{Link: out, Weight: 1}, maxmin.Use{Link: in, Weight: 1})
-	narrowest := math.Inf(1)
+	most := math.Inf(1)
 	for _, link := range r.path {
-		narrowest = min(narrowest, r.table.Capacity()[link].BytesPerSecond()*float64(balancing.QueuePairs))
+		most = min(most, capacity[link].BytesPerSecond())
 	}
-	if !balancing.Spray && narrowest < min(r.solver.Capacity(out), r.solver.Capacity(in)) {
-		r.uses = append(r.uses, maxmin.Use{Link: r.solver.AddLink(narrowest), Weight: 1})
+	nicRate := min(r.solver.Capacity(out), r.solver.Capacity(in))
+	if most < nicRate && (balancing.Spray || balancing.QueuePairs > 1) {
+		spread := math.Inf(1)
+		if !balancing.Spray {
+			spread = most * float64(balancing.QueuePairs)
+		}
+		for _, share := range r.table.Spread(pair).Shares {
+			spread = min(spread, capacity[share.Link].BytesPerSecond()/share.Part)
+		}
+		most = max(most, spread)
+	}
+	if most < nicRate {
+		r.uses = append(r.uses, maxmin.Use{Link: r.solver.AddLink(most), Weight: 1})
 	}
 }
 

@@ -1,4 +1,4 @@
-package actuator
+package journal
 
 import (
 	"os"
@@ -14,12 +14,13 @@ import (
 
 func TestJournal(t *testing.T) {
 	topology, folder := testenv.Scenario(t, testenv.LeafSpine(2)).Topology, t.TempDir()
-	undo := fabric.Diff(everyKind(t, topology), fabric.Settings{})
+	undo := fabric.Diff(testenv.Pin(t, topology, "leaf1", "h3", "spine2"), fabric.Settings{})
+	undo.Tunnels = []fabric.Edit[fabric.Path]{{Key: fabric.Pair{Src: 0, Dst: 2}, After: []fabric.Path{{Links: []fabric.LinkID{testenv.Link(t, topology, "leaf1", "spine1")}, Weight: 9}}}}
 	reopen := func(wantID uint64, wantOwed fabric.Change) *Journal {
 		t.Helper()
-		journal, id, owed, err := OpenJournal(folder, topology)
-		if err != nil || id != wantID || !reflect.DeepEqual(owed, wantOwed) {
-			t.Fatalf("the journal opens with ID %d, owing %v (%v)", id, owed, err)
+		journal, last, err := Open(folder, topology)
+		if err != nil || last.ID != wantID || !reflect.DeepEqual(last.Owed, wantOwed) {
+			t.Fatalf("the journal opens with ID %d, owing %v (%v)", last.ID, last.Owed, err)
 		}
 		return journal
 	}
@@ -29,7 +30,7 @@ func TestJournal(t *testing.T) {
 			t.Fatal("cannot append")
 		}
 	}
-	path := filepath.Join(folder, journalName)
+	path := filepath.Join(folder, fileName)
 	rewrite := func(edit func(string) string) {
 		t.Helper()
 		if text, err := os.ReadFile(path); err != nil || os.WriteFile(path, []byte(edit(string(text))), 0o600) != nil {
@@ -43,7 +44,7 @@ func TestJournal(t *testing.T) {
 	add(journal, Entry{ID: 8})
 	reopen(8, fabric.Change{})
 
-	journal.sizeBytes = maxJournalBytes + 1
+	journal.sizeBytes = maxBytes + 1
 	add(journal, Entry{ID: 9, Owed: undo})
 	reopen(9, undo)
 	if archives, _ := filepath.Glob(path + ".2001*"); len(archives) != 1 {
@@ -52,7 +53,7 @@ func TestJournal(t *testing.T) {
 
 	for damage, want := range map[[2]string]string{{`"leaf1"`, `"gone"`}: "does not fit the topology", {`"version":1`, `"version":2`}: "upgrade", {`"id"`, `id!`}: "damaged"} {
 		rewrite(strings.NewReplacer(damage[0], damage[1]).Replace)
-		if _, _, _, err := OpenJournal(folder, topology); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "jsonl:1: ") {
+		if _, _, err := Open(folder, topology); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "jsonl:1: ") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		rewrite(strings.NewReplacer(damage[1], damage[0]).Replace)

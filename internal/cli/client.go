@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/autopilot/autopilot/internal/daemon"
+	"github.com/autopilot/autopilot/internal/input"
+)
+
+const (
+	daemonTimeout = 30 * time.Second
+	tokenVariable = "AUTOPILOT_TOKEN"
+)
+
+// A client calls a running daemon's API.
+type client struct {
+	url   string
+	state string // the folder with its token
+}
+
+// call returns the body of a successful answer. With a body to send, it is a POST with the token.
+func (c *client) call(ctx context.Context, route string, body []byte) ([]byte, error) {
+	const remedy = "give the address that `autopilot run` listens on"
+	place, base, method := input.Place{File: c.url}, strings.TrimRight(c.url, "/"), http.MethodGet
+	if !strings.Contains(base, "://") {
+		base = "http://" + base
+	}
+	if body != nil {
+		method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(ctx, method, base+"/api/v1/"+route, bytes.NewReader(body))
+	if err != nil {
+		return nil, place.Errorf("this is not a URL; %s", remedy)
+	}
+	if body != nil {
+		token, err := c.token()
+		if err != nil {
+			return nil, err
+		}
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := (&http.Client{Timeout: daemonTimeout}).Do(request)
+	if err != nil {
+		return nil, place.Errorf("no daemon answers (%v); %s", errors.Unwrap(err), remedy)
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(io.LimitReader(response.Body, input.MaxTableBytes))
+	var refusal daemon.APIError
+	switch {
+	case response.StatusCode == http.StatusOK:
+		return answer, err
+	case json.Unmarshal(answer, &refusal) != nil || refusal.Error == "":
+		return nil, place.Errorf("it answers with status %d, and not as a daemon does; %s", response.StatusCode, remedy)
+	case response.StatusCode == http.StatusUnauthorized:
+		return nil, place.Errorf("the daemon does not accept the token; give its folder as --state, or set %s", tokenVariable)
+	case response.StatusCode == http.StatusBadRequest:
+		return nil, input.Place{}.Errorf("%s; %s", refusal.Error, refusal.Remedy)
+	}
+	return nil, fmt.Errorf("%s; %s", refusal.Error, cmp.Or(refusal.Remedy, "nothing was changed"))
+}
+
+func (c *client) token() (string, error) {
+	if token := os.Getenv(tokenVariable); token != "" {
+		return token, nil
+	}
+	path := filepath.Join(c.state, "token")
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return "", input.Place{File: path}.Errorf("cannot read the token (%v); give the daemon's folder as --state, or set %s", errors.Unwrap(err), tokenVariable)
+	}
+	return strings.TrimSpace(string(text)), nil
+}
+
+func callJSON[T any](ctx context.Context, c *client, route string, body []byte) (answer T, err error) {
+	text, err := c.call(ctx, route, body)
+	if err == nil && json.Unmarshal(text, &answer) != nil {
+		err = input.Place{File: c.url}.Errorf("its answer is not a daemon's; give the address that `autopilot run` listens on")
+	}
+	return answer, err
+}

@@ -1,0 +1,74 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/loop"
+	"github.com/autopilot/autopilot/internal/scenario"
+	"github.com/autopilot/autopilot/internal/yamlfile"
+)
+
+var policyNames = []string{"pinning", "traffic_engineering"}
+
+// controlSpec is the keys by which people limit what the policies do.
+type controlSpec struct {
+	Policies    []policySpec          `yaml:"policies,omitempty"`
+	LatchAfter  yamlfile.At[int]      `yaml:"latch_after,omitempty"`
+	Protected   []yamlfile.At[string] `yaml:"protected,omitempty"`
+	Maintenance []windowSpec          `yaml:"maintenance,omitempty"`
+}
+
+type policySpec struct {
+	Place input.Place            `yaml:"-"`
+	Name  string                 `yaml:"name"`
+	Mode  yamlfile.At[loop.Mode] `yaml:"mode"`
+}
+
+func (policySpec) ShorthandKey() string { return "name" }
+
+type windowSpec struct {
+	Place  input.Place    `yaml:"-"`
+	Start  string         `yaml:"start"`
+	Length fabric.Seconds `yaml:"length"`
+	Every  fabric.Seconds `yaml:"every"`
+}
+
+func (c *Config) readControl(doc *document) error {
+	c.LatchAfter, c.Modes = doc.LatchAfter.Or(3), map[string]loop.Mode{}
+	if doc.Policies == nil {
+		for _, name := range policyNames {
+			c.Modes[name] = loop.Automatic
+		}
+	}
+	for _, spec := range doc.Policies {
+		switch mode := spec.Mode.Or(loop.Automatic); {
+		case !slices.Contains(policyNames, spec.Name):
+			return spec.Place.Errorf("there is no policy %.40q; did you mean %q?", spec.Name, input.Nearest(spec.Name, policyNames))
+		case c.Modes[spec.Name] != "":
+			return spec.Place.Errorf("%s is listed twice; keep one entry", spec.Name)
+		case mode != loop.Shadow && mode != loop.Approve && mode != loop.Automatic:
+			return spec.Mode.Place.Errorf("there is no mode %.40q; use shadow, approve or automatic", mode)
+		default:
+			c.Modes[spec.Name] = mode
+		}
+	}
+	for _, name := range doc.Protected {
+		node, err := scenario.Switch(c.Topology, name)
+		if err != nil {
+			return err
+		}
+		c.Protected = append(c.Protected, node)
+	}
+	for _, spec := range doc.Maintenance {
+		start, err := time.Parse(time.RFC3339, spec.Start)
+		if err != nil || spec.Length == 0 || spec.Every != 0 && spec.Every <= spec.Length {
+			return spec.Place.Errorf("a window needs a start with its time zone and a length, and repeats less often than it lasts; " +
+				"write it like {start: 2030-01-05T02:00:00Z, length: 2h, every: 168h}")
+		}
+		c.Maintenance = append(c.Maintenance, loop.Window{Start: start, Length: spec.Length.Duration(), Every: spec.Every.Duration()})
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package daemon
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/journal"
+	"github.com/autopilot/autopilot/internal/loop"
+	"github.com/autopilot/autopilot/internal/named"
+	"github.com/autopilot/autopilot/internal/web"
+)
+
+const planVersion = 1
+
+// A Plan is a proposal with all that it assumes, so that it can be kept in a file and approved later.
+type Plan struct {
+	Version  int          `json:"version"`
+	Policy   string       `json:"policy"`
+	Mode     loop.Mode    `json:"mode"`
+	Reason   string       `json:"reason"`
+	Forecast *Forecast    `json:"forecast"`
+	Edits    []named.Edit `json:"edits"` // none if nothing is worth doing, and then Reason says why
+	loop.Basis
+}
+
+// Begun is the answer to a command. Reports about Change tell how it ends.
+type Begun struct {
+	Change uint64 `json:"change"`
+}
+
+type command struct {
+	loop.Command
+	answer chan loop.Answer
+}
+
+func (d *Daemon) servePlan(w http.ResponseWriter, _ *http.Request) {
+	l := d.status.Load()
+	decision := &l.Decision
+	plan := Plan{Version: planVersion, Policy: decision.Policy, Edits: []named.Edit{}, Basis: l.Basis}
+	switch {
+	case decision.Accepted():
+		plan.Reason, plan.Forecast, plan.Edits = decision.Reason, forecastOf(decision), named.Edits(d.options.Config.Topology, decision.Change)
+		if plan.Mode = d.options.Config.Modes[decision.Policy]; !d.options.Apply {
+			plan.Mode = loop.Shadow
+		}
+	case decision.Change.Len() > 0:
+		plan.Reason = fmt.Sprintf("the best proposal's gain, %.1f%%, is not above its hurdle of %.1f%%", 100*decision.Gain(), 100*decision.Hurdle)
+	default:
+		plan.Reason = "no policy proposes anything (" + l.Activity + ")"
+	}
+	web.WriteJSON(w, http.StatusOK, plan)
+}
+
+func always(c loop.Command) func([]byte) (loop.Command, error) {
+	return func([]byte) (loop.Command, error) { return c, nil }
+}
+
+func decodeStrictly[T any](body []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
+
+func (d *Daemon) approval(body []byte) (loop.Command, error) {
+	const remedy = "give a file that `autopilot plan -o` wrote for this fabric"
+	var plan Plan
+	if err := decodeStrictly(body, &plan); err != nil {
+		return nil, fmt.Errorf("this is not a plan (%w); %s", err, remedy)
+	}
+	if plan.Version != planVersion {
+		return nil, fmt.Errorf("the plan has version %d, not %d; %s", plan.Version, planVersion, remedy)
+	}
+	change, err := named.Change(d.options.Config.Topology, plan.Edits)
+	if err != nil {
+		return nil, fmt.Errorf("%w; %s", err, remedy)
+	}
+	return loop.Approval{Policy: plan.Policy, Reason: plan.Reason, Change: change, Basis: plan.Basis}, nil
+}
+
+// rollback finds a policy's change in the journal: the one asked for, or else the latest that was not undone.
+func (d *Daemon) rollback(body []byte) (loop.Command, error) {
+	var wanted Begun
+	if err := decodeStrictly(body, &wanted); err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf(`the body is not understood (%w); send {"change": 7}, or nothing for the latest`, err)
+	}
+	records, err := journal.Read(d.options.State)
+	if err != nil {
+		return nil, err
+	}
+	made := map[uint64]bool{}
+	for _, record := range records {
+		if record.Step == string(loop.Changed) || record.Step == string(loop.RolledBack) && wanted.Change == 0 {
+			made[record.ID] = record.Step == string(loop.Changed)
+		}
+	}
+	for _, record := range slices.Backward(records) {
+		if wanted.Change == 0 && made[record.ID] {
+			wanted.Change = record.ID
+		}
+	}
+	// A change's first record holds its edits; later ones hold those of its undo.
+	at := slices.IndexFunc(records, func(record journal.Record) bool { return record.ID == wanted.Change && len(record.Change) > 0 })
+	if at < 0 || !made[wanted.Change] {
+		return nil, errors.New("the journal has no such change by a policy; see `autopilot history`")
+	}
+	change, err := named.Change(d.options.Config.Topology, records[at].Change)
+	if err != nil {
+		return nil, fmt.Errorf("%w; use `autopilot release` to remove all entries", err)
+	}
+	return loop.Rollback{ID: wanted.Change, Policy: records[at].Policy, Change: change}, nil
+}
+
+// refuse splits an error of the usual form into its problem and its remedy.
+func refuse(w http.ResponseWriter, status int, err error) {
+	problem, remedy := err.Error(), ""
+	if at := strings.LastIndex(problem, "; "); at >= 0 {
+		problem, remedy = problem[:at], problem[at+2:]
+	}
+	web.WriteJSON(w, status, APIError{problem, remedy})
+}
+
+// serveCommand answers once the loop has taken the command, which may be before any write is done.
+func (d *Daemon) serveCommand(parse func(body []byte) (loop.Command, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, input.MaxDocumentBytes))
+		if err != nil {
+			refuse(w, http.StatusBadRequest, fmt.Errorf("the body cannot be read (%w); send at most %d MiB", err, input.MaxDocumentBytes>>20))
+			return
+		}
+		c := command{answer: make(chan loop.Answer, 1)}
+		if c.Command, err = parse(body); err != nil {
+			refuse(w, http.StatusBadRequest, err)
+			return
+		}
+		select {
+		case d.commands <- c:
+		case <-r.Context().Done():
+			return
+		case <-d.stopped:
+			refuse(w, http.StatusServiceUnavailable, errors.New("the daemon is stopping; try again when it has restarted"))
+			return
+		}
+		answer := <-c.answer
+		if d.options.Log.Info("a command came through the API", "route", r.URL.Path, "client", r.RemoteAddr, "refused", answer.Err != nil); answer.Err != nil {
+			refuse(w, http.StatusConflict, answer.Err)
+			return
+		}
+		web.WriteJSON(w, http.StatusOK, Begun{answer.ID})
+	}
+}

@@ -1,0 +1,193 @@
+package loop
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/english"
+	"github.com/autopilot/autopilot/internal/journal"
+	"github.com/autopilot/autopilot/policy"
+)
+
+// A Mode says what happens to a policy's proposals in a loop that may write.
+type Mode string
+
+// The modes. A policy that has none is automatic.
+const (
+	Shadow    Mode = "shadow"
+	Approve   Mode = "approve"
+	Automatic Mode = "automatic"
+)
+
+// A Window is a time in which no new change is made. It comes again after Every, unless that is zero.
+type Window struct {
+	Start         time.Time
+	Length, Every time.Duration
+}
+
+func (w Window) covers(now time.Time) bool {
+	since := now.Sub(w.Start)
+	if w.Every > 0 && since > 0 {
+		since %= w.Every
+	}
+	return since >= 0 && since < w.Length
+}
+
+// A Command is an event that a person causes. It is answered by exactly one Answer.
+type Command interface {
+	Event
+	carryOut(*Loop) (id uint64, err error)
+}
+
+// Pause stops new changes. Withdrawals and undos go on.
+type Pause struct{}
+
+// Resume lifts the pause, every latch, and every yield to somebody else's change.
+type Resume struct{}
+
+// Release pauses, and takes all our entries off the switches.
+type Release struct{}
+
+// Approval makes a change that was proposed, if the fabric is still as it was then.
+type Approval struct {
+	Policy, Reason string
+	Change         fabric.Change
+	Basis          Basis
+}
+
+// Rollback undoes an earlier change, and latches its policy off so that it is not made again.
+type Rollback struct {
+	ID     uint64
+	Policy string
+	Change fabric.Change
+}
+
+// An Answer says which change a command has begun, if any, or why it was refused.
+type Answer struct {
+	ID  uint64
+	Err error
+}
+
+func (Pause) event()    {}
+func (Resume) event()   {}
+func (Release) event()  {}
+func (Approval) event() {}
+func (Rollback) event() {}
+func (Answer) effect()  {}
+
+var errShadow = errors.New("the daemon is in shadow mode and writes nothing; restart it with --apply")
+
+// hold journals and reports new holds. Their slices are never modified, since entries and statuses share them.
+func (l *Loop) hold(holds journal.Holds, kind Kind, policyName, text string) {
+	l.holds, l.epoch, l.planning.decision = holds, l.epoch+1, policy.Decision{}
+	l.conclude(string(kind), Report{Kind: kind, Policy: policyName, Text: text})
+}
+
+func with(names []string, name string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(slices.Clone(names), name))))
+}
+
+func (l *Loop) latch(policyName, cause string) {
+	holds := l.holds
+	holds.Latched = with(holds.Latched, policyName)
+	l.hold(holds, Held, policyName, fmt.Sprintf("%s is latched off until `autopilot resume`, because %s", policyName, cause))
+}
+
+func (l *Loop) yield(node fabric.NodeID) {
+	holds, name := l.holds, l.config.Topology.Nodes[node].Name
+	holds.Yielded = with(holds.Yielded, name)
+	l.hold(holds, Held, "", fmt.Sprintf("somebody else changed autopilot's entries on %s, so no policy writes there until `autopilot resume`", name))
+}
+
+func (Pause) carryOut(l *Loop) (uint64, error) {
+	holds := l.holds
+	holds.Paused = true
+	l.hold(holds, Held, "", "a person paused new changes")
+	return 0, nil
+}
+
+func (Resume) carryOut(l *Loop) (uint64, error) {
+	l.planning.harmful, l.planning.restUntil, l.planning.strikes = nil, 0, map[string]int{}
+	l.hold(journal.Holds{}, Resumed, "", "a person lifted all holds")
+	return 0, nil
+}
+
+func (Release) carryOut(l *Loop) (uint64, error) {
+	if err := l.mayUndo(); err != nil {
+		return 0, err
+	}
+	l.holds.Paused, l.trial = true, nil
+	l.lastID++
+	// What is owed already would only put entries back.
+	l.owed = debt{change: fabric.Diff(l.devices.present, fabric.Settings{}), id: l.lastID, reason: "a person handed the fabric back to ECMP"}
+	l.hold(l.holds, Held, "", "a person paused new changes and handed the fabric back to ECMP")
+	return l.lastID, nil
+}
+
+func (l *Loop) mayUndo() error {
+	switch {
+	case !l.config.Apply:
+		return errShadow
+	case len(l.writes) > 0 || !slices.ContainsFunc(l.devices.byNode, func(d device) bool { return d.known }):
+		return errors.New("a write is under way, or no switch has been read yet; try again in a moment")
+	}
+	return nil
+}
+
+func (r Rollback) carryOut(l *Loop) (uint64, error) {
+	if err := l.mayUndo(); err != nil {
+		return 0, err
+	}
+	if r.Change.Inverse().Pending(l.devices.present).Len() == 0 {
+		return 0, fmt.Errorf("nothing of change %d is in force any more; see `autopilot history` for what came after it", r.ID)
+	}
+	if l.trial != nil && l.trial.id == r.ID {
+		l.trial = nil
+	}
+	l.owe(&write{id: r.ID, policy: r.Policy, change: r.Change}, "a person asked for that")
+	l.latch(r.Policy, fmt.Sprintf("a person rolled back its change %d", r.ID))
+	return r.ID, nil
+}
+
+func (a Approval) carryOut(l *Loop) (uint64, error) {
+	news := l.basis().since(a.Basis)
+	if moved := a.Change.Len() - a.Change.Pending(l.devices.present).Len(); moved > 0 {
+		news = append(news, fmt.Sprintf("%d of its %s no longer start from what the switches hold", moved, english.Count(a.Change.Len(), "edit")))
+	}
+	writable := l.writable()
+	blocked := slices.IndexFunc(a.Change.Devices(), func(node fabric.NodeID) bool { return !writable[node] })
+	switch {
+	case !l.config.Apply:
+		return 0, errShadow
+	case l.config.Modes[a.Policy] != Approve:
+		return 0, fmt.Errorf("the policy %.40q is not in approve mode; set its mode in the configuration", a.Policy)
+	case len(news) > 0:
+		return 0, fmt.Errorf("the plan is stale: %s; make a new one with `autopilot plan`", english.List(news, 2*maxNamed))
+	case blocked >= 0:
+		return 0, fmt.Errorf("%s cannot be written to now; make a new plan with `autopilot plan`", l.config.Topology.Nodes[a.Change.Devices()[blocked]].Name)
+	case len(l.writes) > 0 || l.trial != nil:
+		return 0, errors.New("another change is being written or judged; try again when it is done")
+	}
+	measured := l.measured()
+	if obstacle := cmp.Or(l.obstacle(measured), l.latchOn(a.Policy)); obstacle != "" {
+		return 0, fmt.Errorf("no change can be made now (%s); try again later", obstacle)
+	}
+	w := &write{kind: Changed, policy: a.Policy, reason: "approved by a person: " + a.Reason, baseline: measured}
+	w.change = fabric.Diff(l.devices.present, l.devices.present.With(a.Change)) // a file may repeat edits, or have ones that do nothing
+	if w.change.Len() == 0 {
+		return 0, errors.New("the plan has no edits; make a new one with `autopilot plan`")
+	}
+	err := l.begin(w)
+	return w.id, err
+}
+
+func (l *Loop) latchOn(policyName string) string {
+	if slices.Contains(l.holds.Latched, policyName) {
+		return policyName + " is latched off"
+	}
+	return ""
+}
