@@ -135,11 +135,12 @@ func describeAnswer(before twin.Forecast, answer experiments.Answer) (r result[w
 	if after.Deadlock != "" {
 		r.page.Notes = append(r.page.Notes, after.Deadlock+".")
 	}
-	if answer.Edits > 0 {
+	switch {
+	case answer.Edits > 0:
 		r.page.Notes = append(r.page.Notes, "The repair makes "+english.Count(answer.Edits, "edit")+" to routes or tunnels.")
-	} else if len(after.Jobs) == 0 && len(after.Completion) > 0 {
+	case len(after.Jobs) == 0 && len(after.Completion) > 0:
 		r.page.Notes = append(r.page.Notes, "Autopilot does not steer flows that belong to no job.")
-	} else {
+	default:
 		r.page.Notes = append(r.page.Notes, "Autopilot finds nothing to repair.")
 	}
 	return r

@@ -94,11 +94,12 @@ func (k *controller) plan(ctx context.Context, path string) error {
 	f := plan.Forecast
 	k.say("%s proposes %s: %s.\nForecast %s: %.3g -> %.3g, a gain of %.1f%%.\n\n", plan.Policy, english.Count(len(plan.Edits), "edit"), plan.Reason, f.Objective, f.Before, f.After, 100*f.Gain)
 	k.table(diffTable(plan.Edits))
-	if plan.Mode != loop.Approve {
+	switch {
+	case plan.Mode != loop.Approve:
 		k.say("\nThe policy is in %s mode, so this plan cannot be applied by hand.\n", plan.Mode)
-	} else if path != "" {
+	case path != "":
 		k.say("\nTo make this change: autopilot apply %s\n", path)
-	} else {
+	default:
 		k.say("\nTo make this change, save it with -o FILE and give that to `autopilot apply`.\n")
 	}
 	return nil

@@ -103,7 +103,7 @@ func (l *Loop) yield(node fabric.NodeID) {
 	l.hold(holds, Held, "", fmt.Sprintf("somebody else changed autopilot's entries on %s, so no policy writes there until `autopilot resume`", name))
 }
 
-func (Pause) carryOut(l *Loop) (uint64, error) {
+func (Pause) carryOut(l *Loop) (uint64, error) { //nolint:unparam // it implements Command
 	holds := l.holds
 	holds.Paused = true
 	l.hold(holds, Held, "", "a person paused new changes")

@@ -110,6 +110,20 @@ func TestSomebodyElsesChangeIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestARouteThatFallsWithItsPortIsNobodysChange(t *testing.T) {
+	r := settled(t)
+	r.run(20)
+	r.play("leaf1--spine2", false)
+	leaf, _ := r.scenario.Topology.NodeNamed("leaf1")
+	own := r.world.Settings().On(func(n fabric.NodeID) bool { return n == leaf })
+	r.world.Configure(leaf, own.With(policy.Withdraw(r.scenario.Topology, r.world.Table().Capacity(), own)), nil)
+	r.loop.devices.byNode[leaf].overtaken = false
+	r.step(WasRead{r.write(fabric.Change{}, leaf)}) // before the failure is reported
+	if r.run(5); len(r.loop.holds.Yielded) > 0 {
+		t.Errorf("%v was yielded", r.loop.holds.Yielded)
+	}
+}
+
 func TestProtectedSwitchesAndMaintenanceWindows(t *testing.T) {
 	r := newRig(t, rings, true)
 	leaf, _ := r.scenario.Topology.NodeNamed("leaf1")

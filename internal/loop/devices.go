@@ -8,8 +8,8 @@ import (
 const (
 	// rereadIntervals is how often settings are read again, to notice a reboot or somebody else's change.
 	rereadIntervals = 30
-	// A write that got no answer may still land, and so may one from before a restart. So for
-	// watchIntervals after either, a device is read at every tick.
+	// A write that got no answer may still land, and so may one from before a restart, and a port that fails
+	// may take routes with it. So for watchIntervals after any of these, a device is read at every tick.
 	watchIntervals = 15
 )
 
@@ -17,7 +17,8 @@ type device struct {
 	reporting bool
 	known     bool // its part of present is what it held when last asked
 	readAt    int  // the tick of that
-	doubtedAt int  // the tick of a write that got no answer, or zero for the start
+	drifted   bool // its entries have changed since the last tick, and not by us
+	doubtedAt int  // the tick at which its watch began
 	reading   bool
 	write     *write // under way
 	resting   bool   // a call failed, so the next waits for a tick
@@ -92,11 +93,24 @@ func (l *Loop) wasRead(e WasRead) {
 	if e.State.Known != dev.known {
 		l.epoch, l.sound = l.epoch+1, false
 	}
-	// A switch that was away may have rebooted, and one under watch may have taken a late write of ours.
-	explained := !dev.known || dev.readAt-dev.doubtedAt < watchIntervals
+	explained := !dev.known || dev.watched() // a switch that was away may have rebooted
 	if l.devices.learn(e.State, l.ticks) {
-		if l.disturbed("a switch's settings changed"); !explained && l.config.Apply {
-			l.yield(e.State.Node)
+		dev.drifted = dev.drifted || !explained
+		l.disturbed("a switch's settings changed")
+	}
+}
+
+// watched reports whether the device was under watch when it was last read.
+func (d *device) watched() bool { return d.readAt-d.doubtedAt < watchIntervals }
+
+// noticeDrift yields the switches whose entries changed for no reason of ours. It waits for the tick, because a
+// switch may drop the routes over a dead port before we hear of the port.
+func (l *Loop) noticeDrift() {
+	for node := range l.devices.byNode {
+		dev := &l.devices.byNode[node]
+		if dev.drifted && !dev.watched() && l.config.Apply {
+			l.yield(fabric.NodeID(node))
 		}
+		dev.drifted = false
 	}
 }

@@ -47,6 +47,11 @@ func (l *Loop) observe(e Observed) {
 	if capacity := s.Capacities(); !slices.Equal(capacity, v.capacity) {
 		l.reportLinks(LinkDown, "down", func(link int) bool { return capacity[link] == 0 && v.capacity[link] > 0 })
 		l.reportLinks(LinkUp, "up again", func(link int) bool { return capacity[link] > 0 && v.capacity[link] == 0 })
+		for link := range capacity {
+			if capacity[link] == 0 && v.capacity[link] > 0 {
+				l.devices.byNode[s.Topology.Links[link].From].doubtedAt = l.ticks
+			}
+		}
 		matters := v.matters(capacity)
 		if v.capacity, l.sound = capacity, false; matters {
 			l.planning.harmful = nil
@@ -65,6 +70,7 @@ func (l *Loop) observe(e Observed) {
 		return
 	}
 	l.ticks++
+	l.noticeDrift()
 	for node := range l.devices.byNode {
 		l.devices.byNode[node].resting = false
 	}

@@ -128,6 +128,10 @@ func (l *Loop) applied(e Applied) {
 	if dev.write = nil; !e.State.Known {
 		dev.doubtedAt = l.ticks
 	}
+	if own := func(n fabric.NodeID) bool { return n == node }; e.State.Known && !dev.watched() {
+		made := w.change.On(own).Inverse().Pending(e.State.Settings).Len()
+		dev.drifted = dev.drifted || fabric.Diff(l.devices.present.On(own), e.State.Settings).Len() > made
+	}
 	l.devices.learn(e.State, l.ticks)
 	if l.unsettle(); w.kind != Changed {
 		l.disturbed("our entries had to be withdrawn or restored")
