@@ -19,18 +19,21 @@ type Table struct {
 	settings fabric.Settings
 
 	switches    int32
-	switchIndex []int32           // by node: its position among the switches, or -1
-	trunks      [][]fabric.LinkID // by node: its live links to switches
-	inbound     [][]trunk         // by switch index: the live links from other switches
-	towards     []*distances      // by destination, once computed
+	switchIndex []int32      // by node: its position among the switches, or -1
+	trunks      [][]trunk    // by node: its live links to switches
+	inbound     [][]trunk    // by switch index: the live links from other switches
+	leastMetric float64      // of those links
+	towards     []*distances // by destination, once computed
 	byAccess    map[string]*distances
 
 	hops   []fabric.NextHop // reused by NextHops
 	hashes int              // how often a hash has chosen among several next hops
 }
 
+// A trunk is what the searches read of a link, kept small for the cache.
 type trunk struct {
-	from   int32 // a switch index
+	link   fabric.LinkID
+	far    int32 // the index of the switch at the other end
 	metric uint32
 }
 
@@ -44,9 +47,9 @@ type distances struct {
 // New returns the table for the given capacities, where zero means that a link is down.
 func New(topology *fabric.Topology, capacity []fabric.BitRate, settings fabric.Settings) *Table {
 	t := &Table{
-		topology: topology, capacity: capacity, settings: settings,
+		topology: topology, capacity: capacity, settings: settings, leastMetric: math.Inf(1),
 		switchIndex: make([]int32, len(topology.Nodes)),
-		trunks:      make([][]fabric.LinkID, len(topology.Nodes)),
+		trunks:      make([][]trunk, len(topology.Nodes)),
 		towards:     make([]*distances, len(topology.Nodes)),
 		byAccess:    map[string]*distances{},
 	}
@@ -60,9 +63,11 @@ func New(topology *fabric.Topology, capacity []fabric.BitRate, settings fabric.S
 	t.inbound = make([][]trunk, t.switches)
 	for id := range topology.Links {
 		if link := &topology.Links[id]; capacity[id] > 0 && t.switchIndex[link.To] >= 0 {
-			t.trunks[link.From] = append(t.trunks[link.From], fabric.LinkID(id))
-			if from, to := t.switchIndex[link.From], t.switchIndex[link.To]; from >= 0 {
-				t.inbound[to] = append(t.inbound[to], trunk{from, link.Metric})
+			from, to := t.switchIndex[link.From], t.switchIndex[link.To]
+			t.trunks[link.From] = append(t.trunks[link.From], trunk{fabric.LinkID(id), to, link.Metric})
+			if from >= 0 {
+				t.inbound[to] = append(t.inbound[to], trunk{fabric.LinkID(id), from, link.Metric})
+				t.leastMetric = min(t.leastMetric, float64(link.Metric))
 			}
 		}
 	}
@@ -116,8 +121,7 @@ func (t *Table) feeds(at, dst fabric.NodeID) bool {
 
 func (t *Table) closer(at, dst fabric.NodeID, d *distances) []fabric.LinkID {
 	best, links := math.MaxFloat64, []fabric.LinkID{}
-	consider := func(link fabric.LinkID, rest float64) {
-		total := float64(t.topology.Links[link].Metric) + rest
+	consider := func(link fabric.LinkID, total float64) {
 		if total < best {
 			best, links = total, links[:0]
 		}
@@ -125,13 +129,15 @@ func (t *Table) closer(at, dst fabric.NodeID, d *distances) []fabric.LinkID {
 			links = append(links, link)
 		}
 	}
-	for _, link := range t.trunks[at] {
-		consider(link, d.metric[t.switchIndex[t.topology.Links[link].To]])
+	for _, out := range t.trunks[at] {
+		if total := float64(out.metric) + d.metric[out.far]; total <= best {
+			consider(out.link, total)
+		}
 	}
 	if t.switchIndex[dst] < 0 {
 		for _, out := range t.topology.Nodes[dst].Out {
 			if in := out.Reverse(); t.topology.Links[in].From == at && t.capacity[in] > 0 {
-				consider(in, 0)
+				consider(in, float64(t.topology.Links[in].Metric))
 			}
 		}
 		slices.Sort(links)
@@ -171,16 +177,23 @@ func (t *Table) distancesTo(dst fabric.NodeID) *distances {
 func (t *Table) dijkstra(starts map[fabric.NodeID]float64) *distances {
 	d := &distances{metric: slices.Repeat([]float64{math.Inf(1)}, int(t.switches)), next: make([][]fabric.LinkID, t.switches)}
 	var queue pqueue.Queue
-	for node, metric := range starts {
-		d.metric[t.switchIndex[node]] = metric
-		queue.Set(t.switchIndex[node], metric)
+	unseen, farthest := t.switches, 0.0
+	reach := func(index int32, metric float64) {
+		if math.IsInf(d.metric[index], 1) {
+			unseen--
+		}
+		d.metric[index], farthest = metric, max(farthest, metric)
+		queue.Set(index, metric)
 	}
-	for queue.Len() > 0 {
+	for node, metric := range starts {
+		reach(t.switchIndex[node], metric)
+	}
+	// In a Clos, one spine reaches every leaf, and the other links need not be looked at.
+	for queue.Len() > 0 && (unseen > 0 || queue.MinKey()+t.leastMetric < farthest) {
 		index, metric := queue.Pop()
 		for _, in := range t.inbound[index] {
-			if total := metric + float64(in.metric); total < d.metric[in.from] {
-				d.metric[in.from] = total
-				queue.Set(in.from, total)
+			if total := metric + float64(in.metric); total < d.metric[in.far] {
+				reach(in.far, total)
 			}
 		}
 	}

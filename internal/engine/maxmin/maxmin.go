@@ -36,11 +36,10 @@ type member struct {
 }
 
 type link struct {
-	capacity float64
-	level    float64 // meaningful while limited > 0
-	members  []member
-	limited  int32 // how many flows this link limits
-	unsure   bool  // whether it is in Solver.unsure
+	level   float64 // meaningful while limited > 0
+	members []member
+	limited int32 // how many flows this link limits
+	unsure  bool  // whether it is in Solver.unsure
 }
 
 // allocation is the part of a flow that filling reads, kept small for the cache.
@@ -48,6 +47,7 @@ type allocation struct {
 	rate    float64 // unbounded while the flow rises with the water
 	limit   int32
 	changed bool
+	alone   bool
 }
 
 type membership struct {
@@ -58,27 +58,30 @@ type membership struct {
 // A Solver holds links and flows, both named by small integers. The zero value has none.
 type Solver struct {
 	links  []link
+	seats  []seat // by link
 	flows  []allocation
 	routes []membership
 
 	due     pqueue.Queue // links, keyed by a water level up to which nothing happens to them
 	unsure  []int32      // links that may fill sooner than their key says
+	begun   []int32      // flows that have started alone since the last Solve
 	changed []int32
 }
 
 // AddLink adds a link and returns its number.
 func (s *Solver) AddLink(capacity float64) int32 {
-	s.links = append(s.links, link{capacity: capacity})
+	s.links, s.seats = append(s.links, link{}), append(s.seats, seat{capacity: capacity})
 	return int32(len(s.links) - 1)
 }
 
 // Capacity is what a link can carry.
-func (s *Solver) Capacity(id int32) float64 { return s.links[id].capacity }
+func (s *Solver) Capacity(id int32) float64 { return s.seats[id].capacity }
 
 // SetCapacity changes what a link can carry.
 func (s *Solver) SetCapacity(id int32, capacity float64) {
-	if s.links[id].capacity != capacity {
-		s.links[id].capacity = capacity
+	if s.seats[id].capacity != capacity {
+		s.seats[id].capacity = capacity
+		s.disturb(id)
 		s.doubt(id)
 	}
 }
@@ -88,10 +91,22 @@ func (s *Solver) Add(flow int32, uses []Use) {
 	for int(flow) >= len(s.flows) {
 		s.flows, s.routes = append(s.flows, allocation{}), append(s.routes, membership{})
 	}
+	if s.routes[flow].uses = uses; s.takeAlone(flow, uses) {
+		return
+	}
+	for _, use := range uses {
+		s.disturb(use.Link)
+	}
+	s.join(flow)
+}
+
+// join makes a flow a member of its links, to rise with the water.
+func (s *Solver) join(flow int32) {
 	route := &s.routes[flow]
-	route.uses, route.slots = uses, route.slots[:0]
-	for i, use := range uses {
+	route.slots = route.slots[:0]
+	for i, use := range route.uses {
 		l := &s.links[use.Link]
+		s.seats[use.Link].sharing++
 		route.slots = append(route.slots, int32(len(l.members)))
 		l.members = append(l.members, member{flow, int32(i), use.Weight})
 		s.doubt(use.Link)
@@ -103,8 +118,13 @@ func (s *Solver) Add(flow int32, uses []Use) {
 func (s *Solver) Remove(flow int32) {
 	s.setLimit(flow, noLink)
 	route := &s.routes[flow]
+	if s.flows[flow].alone {
+		s.vacate(route.uses)
+		s.flows[flow].alone, route.uses = false, nil
+	}
 	for i, use := range route.uses {
 		l := &s.links[use.Link]
+		s.seats[use.Link].sharing--
 		last := l.members[len(l.members)-1]
 		l.members[route.slots[i]] = last
 		s.routes[last.flow].slots[last.use] = route.slots[i]
@@ -121,6 +141,12 @@ func (s *Solver) Rate(flow int32) float64 { return s.flows[flow].rate }
 // changed. The result lasts until the next call.
 func (s *Solver) Solve() []int32 {
 	s.changed = s.changed[:0]
+	for _, flow := range s.begun {
+		if f := &s.flows[flow]; f.alone && !f.changed {
+			f.changed, s.changed = true, append(s.changed, flow)
+		}
+	}
+	s.begun = s.begun[:0]
 	water := 0.0
 	for {
 		for _, id := range s.unsure {
@@ -166,7 +192,7 @@ func (s *Solver) reach(id int32, water float64) {
 // those that are rising, follow the water and all others stop at their present rates.
 // The load is concave in the level, so Newton's method reaches it from any guess.
 func (s *Solver) fillLevel(id int32, guess float64) float64 {
-	l := &s.links[id]
+	l, capacity := &s.links[id], s.seats[id].capacity
 	for previous := -1; ; {
 		stopped, following, count := 0.0, 0.0, 0
 		for _, m := range l.members {
@@ -178,13 +204,13 @@ func (s *Solver) fillLevel(id int32, guess float64) float64 {
 			}
 		}
 		switch {
-		case count == 0 && stopped <= l.capacity*slack:
+		case count == 0 && stopped <= capacity*slack:
 			return unbounded
 		case count == 0:
 			guess, previous = 0, -1
 			continue
 		}
-		level := max(l.capacity-stopped, 0) / following
+		level := max(capacity-stopped, 0) / following
 		if count == previous || (previous >= 0 && level <= guess) {
 			return guess
 		}
