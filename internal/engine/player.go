@@ -61,8 +61,8 @@ type Player struct {
 	now     fabric.Seconds
 	jobs    []playing
 	tasks   []taskState
-	timers  pqueue.Queue // tasks that are waiting out their delay
-	ready   []int32      // tasks that have none
+	timers  pqueue.Ties // tasks that are waiting out their delay
+	ready   []int32     // tasks that have none
 	ended   []Iteration
 }
 
@@ -108,9 +108,8 @@ func (p *Player) Next(until fabric.Seconds) (Iteration, bool) {
 			task := p.ready[last]
 			p.ready = p.ready[:last]
 			p.send(task)
-		case p.timers.Len() > 0 && fabric.Seconds(p.timers.MinKey()) <= p.now:
-			task, _ := p.timers.Pop()
-			p.send(task)
+		case !p.timers.Empty() && fabric.Seconds(p.timers.MinKey()) <= p.now:
+			p.send(p.timers.Pop())
 		case p.now >= until:
 			return Iteration{}, false
 		default:

@@ -71,6 +71,14 @@ func (q *Queue) Remove(id int32) {
 	}
 }
 
+// Clear empties the queue and keeps its memory.
+func (q *Queue) Clear() {
+	for _, e := range q.heap {
+		q.place[e.id] = 0
+	}
+	q.heap = q.heap[:0]
+}
+
 // settle puts e into the hole at position at, moving the hole up or down first.
 func (q *Queue) settle(at int, e entry) {
 	heap := q.heap

@@ -27,6 +27,8 @@ type Table struct {
 	byAccess    map[string]*distances
 
 	hops   []fabric.NextHop // reused by NextHops
+	links  []fabric.LinkID  // by closer
+	queue  pqueue.Queue     // by dijkstra
 	hashes int              // how often a hash has chosen among several next hops
 }
 
@@ -77,7 +79,7 @@ func New(topology *fabric.Topology, capacity []fabric.BitRate, settings fabric.S
 // With returns a table for other settings that shares this one's shortest paths, and its goroutine.
 func (t *Table) With(settings fabric.Settings) *Table {
 	other := *t
-	other.settings, other.hops = settings, nil
+	other.settings, other.hops, other.links, other.queue = settings, nil, nil, pqueue.Queue{}
 	return &other
 }
 
@@ -120,7 +122,7 @@ func (t *Table) feeds(at, dst fabric.NodeID) bool {
 }
 
 func (t *Table) closer(at, dst fabric.NodeID, d *distances) []fabric.LinkID {
-	best, links := math.MaxFloat64, []fabric.LinkID{}
+	best, links := math.MaxFloat64, t.links[:0]
 	consider := func(link fabric.LinkID, total float64) {
 		if total < best {
 			best, links = total, links[:0]
@@ -142,7 +144,8 @@ func (t *Table) closer(at, dst fabric.NodeID, d *distances) []fabric.LinkID {
 		}
 		slices.Sort(links)
 	}
-	return links
+	t.links = links
+	return append([]fabric.LinkID{}, links...)
 }
 
 func (t *Table) distancesTo(dst fabric.NodeID) *distances {
@@ -176,7 +179,8 @@ func (t *Table) distancesTo(dst fabric.NodeID) *distances {
 
 func (t *Table) dijkstra(starts map[fabric.NodeID]float64) *distances {
 	d := &distances{metric: slices.Repeat([]float64{math.Inf(1)}, int(t.switches)), next: make([][]fabric.LinkID, t.switches)}
-	var queue pqueue.Queue
+	queue := &t.queue
+	defer queue.Clear()
 	unseen, farthest := t.switches, 0.0
 	reach := func(index int32, metric float64) {
 		if math.IsInf(d.metric[index], 1) {

@@ -51,7 +51,7 @@ type Network struct {
 	router
 	now      float64
 	runs     engine.Slots[run]
-	ends     pqueue.Queue
+	ends     pqueue.Ties
 	finished []int32
 	carried  []float64 // by link: bytes, but for the progress of runs that are sending
 	effort   Effort
@@ -95,14 +95,13 @@ func (n *Network) Advance(until fabric.Seconds) (fabric.Seconds, []int32) {
 				n.ends.Set(id, n.now+r.left/rate)
 			}
 		}
-		if n.ends.Len() == 0 || n.ends.MinKey() > float64(until) {
+		if n.ends.Empty() || n.ends.MinKey() > float64(until) {
 			n.now = float64(until)
 			break
 		}
 		n.now = n.ends.MinKey()
 		for n.ends.MinKey() <= n.now*together {
-			id, _ := n.ends.Pop()
-			n.end(id)
+			n.end(n.ends.Pop())
 		}
 	}
 	return fabric.Seconds(n.now), n.finished

@@ -39,6 +39,7 @@ type router struct {
 func newRouter(table *routing.Table, options Options) router {
 	r := router{table: table, options: options, gpuLink: map[fabric.Rank]int32{}, nicLink: map[fabric.NodeID]int32{}}
 	r.HashSeed = options.HashSeed
+	r.solver.Reserve(len(table.Capacity()))
 	for _, rate := range table.Capacity() {
 		r.solver.AddLink(rate.BytesPerSecond())
 	}

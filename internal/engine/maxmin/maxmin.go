@@ -10,6 +10,7 @@ package maxmin
 
 import (
 	"math"
+	"slices"
 
 	"github.com/autopilot/autopilot/internal/pqueue"
 )
@@ -66,6 +67,11 @@ type Solver struct {
 	unsure  []int32      // links that may fill sooner than their key says
 	begun   []int32      // flows that have started alone since the last Solve
 	changed []int32
+}
+
+// Reserve makes room for some more links.
+func (s *Solver) Reserve(links int) {
+	s.links, s.seats = slices.Grow(s.links, links), slices.Grow(s.seats, links)
 }
 
 // AddLink adds a link and returns its number.
