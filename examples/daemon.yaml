@@ -9,6 +9,7 @@ latch_after: 3             # clearly harmful changes in a row that switch a poli
 protected: [spine1]        # switches that get no entries
 maintenance:               # times without new changes
   - {start: 2030-01-05T02:00:00Z, length: 2h, every: 168h}
+limits: {entries: 512, next_hops: 8, switches: 16, traffic: 25%}    # none by default
 change_cost: 1%            # the gain that a change to all traffic must bring, beyond the twin's error
 tolerance: 3%              # how much worse a result may measure before its change is undone
 scheduler: {url: "http://127.0.0.1:9481/jobs"}

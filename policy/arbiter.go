@@ -33,6 +33,8 @@ type Decision struct {
 	Before, After float64
 	// Hurdle is the gain that the change had to exceed: the twin's recent error plus the cost of changing.
 	Hurdle float64
+	// Touched is the part of all traffic whose route or tunnel the change edits.
+	Touched float64
 }
 
 // Gain is the forecast fall in the objective, as a part of its present value.
@@ -166,7 +168,8 @@ func (a *Arbiter) score(d *Decision, s Situation) error {
 	} else {
 		d.Objective, d.Before, d.After = PeakUtilization, before.PeakUtilization.Mean, after.PeakUtilization.Mean
 	}
-	d.Hurdle = a.twinError + a.changeCost*max(touchedPart(d.Proposal, s, before), minChangeCost)
+	d.Touched = touchedPart(d.Proposal, s, before)
+	d.Hurdle = a.twinError + a.changeCost*max(d.Touched, minChangeCost)
 	if after.Undelivered > before.Undelivered*(1+1e-9) {
 		d.After = math.Inf(1) // dropping traffic lowers utilisation too
 	}

@@ -34,6 +34,7 @@ type Config struct {
 	LatchAfter       int
 	Protected        []fabric.NodeID
 	Maintenance      []loop.Window
+	Limits           loop.Limits
 	ChangeCost       float64
 	Tolerance        float64
 }

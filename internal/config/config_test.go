@@ -1,9 +1,12 @@
 package config
 
 import (
+	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/autopilot/autopilot/internal/loop"
 	"github.com/autopilot/autopilot/internal/testenv"
 )
 
@@ -21,6 +24,17 @@ func TestTheExampleShowsTheDefaults(t *testing.T) {
 	}
 	if bare.Devices[0].TLS != nil || bare.Unwritable != nil {
 		t.Errorf("a device on loopback has %+v, %v", bare.Devices[0], bare.Unwritable)
+	}
+}
+
+func TestLimitsThatAllowNothingAreRefused(t *testing.T) {
+	for limits, valid := range map[string]bool{
+		"{traffic: 100%, entries: 1}": true, "{traffic: 25}": false, "{traffic: 0}": false, "{switches: 0}": false, "{entries: -1}": false,
+	} {
+		c, err := Parse("c.yaml", []byte("version: 1\nlimits: "+limits+"\ndevices: [{name: leaf1, address: 'localhost:9339'}]\n"+testenv.LeafSpine(2)))
+		if valid && (err != nil || c.Limits != loop.Limits{Traffic: 1, Entries: 1}) || !valid && !strings.HasPrefix(fmt.Sprint(err), "c.yaml:2:") {
+			t.Errorf("%s gives %v", limits, err)
+		}
 	}
 }
 

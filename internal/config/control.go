@@ -19,6 +19,29 @@ type controlSpec struct {
 	LatchAfter  yamlfile.At[int]      `yaml:"latch_after,omitempty"`
 	Protected   []yamlfile.At[string] `yaml:"protected,omitempty"`
 	Maintenance []windowSpec          `yaml:"maintenance,omitempty"`
+	Limits      *limitsSpec           `yaml:"limits,omitempty"`
+}
+
+type limitsSpec struct {
+	Entries  yamlfile.At[int]     `yaml:"entries"`
+	NextHops yamlfile.At[int]     `yaml:"next_hops"`
+	Switches yamlfile.At[int]     `yaml:"switches"`
+	Traffic  yamlfile.At[float64] `yaml:"traffic"`
+}
+
+func (s *limitsSpec) build() (loop.Limits, error) {
+	if s == nil {
+		return loop.Limits{}, nil
+	}
+	for _, count := range []yamlfile.At[int]{s.Entries, s.NextHops, s.Switches} {
+		if count.Or(1) < 1 {
+			return loop.Limits{}, count.Place.Errorf("a limit of %d allows no change; give at least 1, or leave the key out for no limit", count.Value)
+		}
+	}
+	if part := s.Traffic.Or(1); part <= 0 || part > 1 {
+		return loop.Limits{}, s.Traffic.Place.Errorf("%v is not a part of the traffic; write it like 25%% or 0.25", part)
+	}
+	return loop.Limits{Entries: s.Entries.Value, NextHops: s.NextHops.Value, Switches: s.Switches.Value, Traffic: s.Traffic.Value}, nil
 }
 
 type policySpec struct {
@@ -36,7 +59,7 @@ type windowSpec struct {
 	Every  fabric.Seconds `yaml:"every"`
 }
 
-func (c *Config) readControl(doc *document) error {
+func (c *Config) readControl(doc *document) (err error) {
 	c.LatchAfter, c.Modes = doc.LatchAfter.Or(3), map[string]loop.Mode{}
 	if doc.Policies == nil {
 		for _, name := range policyNames {
@@ -70,5 +93,6 @@ func (c *Config) readControl(doc *document) error {
 		}
 		c.Maintenance = append(c.Maintenance, loop.Window{Start: start, Length: spec.Length.Duration(), Every: spec.Every.Duration()})
 	}
-	return nil
+	c.Limits, err = doc.Limits.build()
+	return err
 }

@@ -80,7 +80,7 @@ func (d *Daemon) open(ctx context.Context) (err error) {
 	// A sample that was taken just before a change can arrive a little after it.
 	settings := loop.Config{
 		Topology: c.Topology, Apply: d.options.Apply, Settle: c.Sample + c.Sample/4, Tolerance: c.Tolerance,
-		LatchAfter: c.LatchAfter, Modes: c.Modes, Protected: c.Protected, Maintenance: c.Maintenance,
+		LatchAfter: c.LatchAfter, Modes: c.Modes, Protected: c.Protected, Maintenance: c.Maintenance, Limits: c.Limits,
 	}
 	if d.journal, settings.Last, err = journal.Open(d.options.State, c.Topology); err != nil {
 		return err

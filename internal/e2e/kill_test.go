@@ -26,21 +26,15 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// killDuringAWrite starts a daemon and kills it a moment after its journal has grown.
-func killDuringAWrite(t *testing.T, config, state string, moment time.Duration) {
-	size := func() int64 {
-		if info, err := os.Stat(filepath.Join(state, "journal.jsonl")); err == nil {
-			return info.Size()
-		}
-		return 0
-	}
-	before, daemon := size(), exec.Command(os.Args[0], "run", config, "--apply", "--state", state, "--listen", "127.0.0.1:0")
+// killDuringAWrite starts a daemon and kills it a moment after progress has moved.
+func killDuringAWrite(t *testing.T, config, state string, progress func() int64, moment time.Duration) {
+	before, daemon := progress(), exec.Command(os.Args[0], "run", config, "--apply", "--state", state, "--listen", "127.0.0.1:0")
 	daemon.Env = append(os.Environ(), asCommand+"=1")
 	if err := daemon.Start(); err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _, _ = daemon.Process.Kill(), daemon.Wait() }()
-	for deadline := time.Now().Add(patience); size() == before; time.Sleep(100 * time.Microsecond) {
+	for deadline := time.Now().Add(patience); progress() == before; time.Sleep(100 * time.Microsecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the daemon wrote nothing")
 		}
@@ -54,14 +48,21 @@ func TestARestartAfterKillFindsAllOfAChangeOrNone(t *testing.T) {
 	config, switches := testenv.File(t, "daemon.yaml", l.config), must(actuator.New(l.scenario.Topology, l.Devices()))(t)
 	defer switches.Close()
 	random, cutShort, partly := rand.New(rand.NewPCG(1, 0)), 0, 0
-	for range 50 {
+	journalled := func() int64 {
+		if info, err := os.Stat(filepath.Join(state, "journal.jsonl")); err == nil {
+			return info.Size()
+		}
+		return 0
+	}
+	written := func() int64 { return int64(l.Truth().Sets) }
+	for kill := range 50 {
 		sets := l.Truth().Sets
-		killDuringAWrite(t, config, state, time.Duration(random.IntN(4000))*time.Microsecond)
+		killDuringAWrite(t, config, state, []func() int64{journalled, written}[kill%2], time.Duration(random.IntN(2)*random.IntN(20000))*time.Microsecond)
 		records, want := must(journal.Read(state))(t), 16
 		if len(records) == 0 || records[len(records)-1].Step != "changed" && records[len(records)-1].Step != "kept" {
 			want, cutShort = 0, cutShort+1
 		}
-		if written := l.Truth().Sets - sets; written > 0 && written < 4 {
+		if made := l.Truth().Sets - sets; made > 0 && made < 4 {
 			partly++
 		}
 

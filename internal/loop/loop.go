@@ -31,6 +31,7 @@ type Config struct {
 	// Protected switches get no entries of ours.
 	Protected   []fabric.NodeID
 	Maintenance []Window
+	Limits      Limits
 	// Last is where the journal left off.
 	Last journal.Entry
 }

@@ -66,6 +66,11 @@ func (l *Loop) begin(w *write) error {
 	if err := actuator.Check(l.config.Topology, l.view.capacity, l.devices.present, w.change); err != nil {
 		return fmt.Errorf("it is unsafe: %w", err)
 	}
+	if w.kind == Changed {
+		if err := l.withinLimits(w); err != nil {
+			return err
+		}
+	}
 	if w.id == 0 {
 		l.lastID++
 		w.id = l.lastID
@@ -85,7 +90,8 @@ func (l *Loop) attempt(w *write) {
 		l.solved("check")
 		return
 	}
-	l.problem("check", "a write (%s) was refused, as %v", w.reason, err)
+	// The reason holds forecasts, which move at every tick and are no news.
+	l.reportOnce("check", err.Error(), Report{Kind: Problem, Text: fmt.Sprintf("a write (%s) was refused, as %v", w.reason, err)})
 	for _, node := range w.change.Devices() {
 		l.devices.byNode[node].resting = true
 	}
