@@ -6,6 +6,7 @@ package collector
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -39,6 +40,9 @@ type Config struct {
 	Sample time.Duration
 	// BusURL names a NATS server. If it is empty, one is embedded.
 	BusURL string
+	// BusTLS, if it is not nil, and BusLogin are used with that server.
+	BusTLS   *tls.Config
+	BusLogin fabric.Login
 	// Jobs returns the jobs that are running. If it is nil, there are none.
 	Jobs func(context.Context) ([]fabric.Job, error)
 	// Log hears of devices that come and go. It may be nil.
@@ -114,7 +118,7 @@ func (c *Collector) joinBus() (*nats.Conn, error) {
 		}
 		url, c.closers = server.URL, append(c.closers, server.Close)
 	}
-	conn, err := bus.Connect(url, c.config.Log)
+	conn, err := bus.Connect(url, c.config.BusTLS, c.config.BusLogin, c.config.Log)
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w)", ErrBusUnreachable, err)
 	}

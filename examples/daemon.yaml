@@ -13,7 +13,11 @@ limits: {entries: 512, next_hops: 8, switches: 16, traffic: 25%}    # none by de
 change_cost: 1%            # the gain that a change to all traffic must bring, beyond the twin's error
 tolerance: 3%              # how much worse a result may measure before its change is undone
 scheduler: {url: "http://127.0.0.1:9481/jobs"}
-# nats: {url: "nats://127.0.0.1:4222"}    # without it, a server is embedded
+# nats:                    # without it, a server is embedded
+#   url: nats://127.0.0.1:4222
+#   tls: {ca_file: ca.pem, cert_file: autopilot.pem, key_file: autopilot.key}    # or plaintext: true
+#   login: {username: autopilot, password_file: nats-password}
+# login: {username: autopilot, password_env: SWITCH_PASSWORD}    # for all devices
 # tls: {ca_file: ca.pem, cert_file: autopilot.pem, key_file: autopilot.key}    # for all devices
 devices:
   - {name: leaf1, address: "127.0.0.1:9339"}

@@ -3,6 +3,7 @@ package bus
 
 import (
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/autopilot/autopilot/fabric"
 )
 
 // A Server is an embedded NATS server.
@@ -41,9 +44,15 @@ func (s *Server) Close() {
 	s.server.WaitForShutdown()
 }
 
-// Connect fails if the server cannot be reached now, and afterwards reconnects for ever.
-func Connect(url string, log *slog.Logger) (*nats.Conn, error) {
+// Connect fails if the server cannot be reached now, and afterwards reconnects for ever. With security, it insists on TLS.
+func Connect(url string, security *tls.Config, login fabric.Login, log *slog.Logger) (*nats.Conn, error) {
 	return nats.Connect(url,
+		func(options *nats.Options) error {
+			options.Secure, options.TLSConfig = security != nil, security
+			return nil
+		},
+		nats.UserInfo(login.Username, string(login.Password)),
+		nats.IgnoreAuthErrorAbort(), // a server that is being reconfigured may refuse us for a while
 		nats.Name("autopilot"),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(250*time.Millisecond),

@@ -2,9 +2,7 @@
 package config
 
 import (
-	"net/url"
-	"slices"
-	"strings"
+	"crypto/tls"
 	"time"
 
 	"github.com/autopilot/autopilot/fabric"
@@ -29,6 +27,8 @@ type Config struct {
 	Unwritable error
 
 	JobsURL, BusURL  yamlfile.At[string] // each empty if there is none
+	BusTLS           *tls.Config
+	BusLogin         fabric.Login
 	Interval, Sample time.Duration
 	Modes            map[string]loop.Mode // of the policies that run
 	LatchAfter       int
@@ -39,24 +39,18 @@ type Config struct {
 	Tolerance        float64
 }
 
-type endpoint struct {
-	Place input.Place         `yaml:"-"`
-	URL   yamlfile.At[string] `yaml:"url"`
-}
-
-func (endpoint) ShorthandKey() string { return "url" }
-
 type document struct {
 	Place       input.Place                 `yaml:"-"`
 	Version     yamlfile.At[int]            `yaml:"version"`
 	Interval    yamlfile.At[fabric.Seconds] `yaml:"interval,omitempty"`
 	Sample      yamlfile.At[fabric.Seconds] `yaml:"sample_interval,omitempty"`
-	Scheduler   *endpoint                   `yaml:"scheduler,omitempty"`
-	NATS        *endpoint                   `yaml:"nats,omitempty"`
+	Scheduler   *schedulerSpec              `yaml:"scheduler,omitempty"`
+	NATS        *busSpec                    `yaml:"nats,omitempty"`
 	controlSpec `yaml:",inline"`
 	ChangeCost  yamlfile.At[float64]   `yaml:"change_cost,omitempty"`
 	Tolerance   yamlfile.At[float64]   `yaml:"tolerance,omitempty"`
 	TLS         *tlsSpec               `yaml:"tls,omitempty"`
+	Login       *loginSpec             `yaml:"login,omitempty"`
 	Devices     []deviceSpec           `yaml:"devices"`
 	Topology    *scenario.TopologySpec `yaml:"topology"`
 }
@@ -84,7 +78,7 @@ func Parse(path string, text []byte) (*Config, error) {
 		return nil, err
 	}
 	c := &Config{Topology: topology}
-	for _, read := range []func(*document) error{c.readDevices, c.readTiming, c.readThresholds, c.readControl, c.readEndpoints} {
+	for _, read := range []func(*document) error{c.readDevices, c.readTiming, c.readThresholds, c.readControl, c.readScheduler, c.readBus} {
 		if err := read(&doc); err != nil {
 			return nil, err
 		}
@@ -114,30 +108,11 @@ func (c *Config) readThresholds(doc *document) error {
 	return nil
 }
 
-func (c *Config) readEndpoints(doc *document) (err error) {
-	if c.JobsURL, err = doc.Scheduler.check("http", "https"); err != nil {
-		return err
-	}
-	c.BusURL, err = doc.NATS.check("nats", "tls")
-	return err
-}
-
-// check never repeats the URL in its message, since that may hold a password.
-func (e *endpoint) check(schemes ...string) (yamlfile.At[string], error) {
-	if e == nil {
-		return yamlfile.At[string]{}, nil
-	}
-	if parsed, err := url.Parse(e.URL.Value); err != nil || parsed.Host == "" || !slices.Contains(schemes, parsed.Scheme) {
-		return e.URL, e.Place.Errorf("`url` is missing or is not a URL; begin it with %s://, then give the host and port", strings.Join(schemes, ":// or "))
-	}
-	return e.URL, nil
-}
-
 // Describe writes the configuration for some devices on this machine.
 func Describe(topology *fabric.Topology, devices []fabric.Device, jobsURL string, interval time.Duration) ([]byte, error) {
 	doc := document{Version: yamlfile.Of(1), Interval: yamlfile.Of(fabric.Seconds(interval.Seconds())), Topology: scenario.Describe(topology)}
 	if jobsURL != "" {
-		doc.Scheduler = &endpoint{URL: yamlfile.Of(jobsURL)}
+		doc.Scheduler = &schedulerSpec{URL: yamlfile.Of(jobsURL)}
 	}
 	for _, device := range devices {
 		doc.Devices = append(doc.Devices, deviceSpec{Name: yamlfile.Of(topology.Nodes[device.Node].Name), Address: yamlfile.Of(device.Address)})

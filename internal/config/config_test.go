@@ -38,6 +38,31 @@ func TestLimitsThatAllowNothingAreRefused(t *testing.T) {
 	}
 }
 
+// Nothing connects to these names.
+func TestNATSAndLogins(t *testing.T) {
+	t.Setenv("GOOD", "hush")
+	t.Setenv("TWO_LINES", "hush\nhush")
+	for keys, want := range map[string]string{
+		"nats: nats://127.0.0.1:4222":                                "plain",
+		"nats: nats://bus.invalid:4222":                              "tls",
+		"nats: {url: 'nats://bus.invalid', plaintext: true}":         "plain",
+		"nats: {url: 'tls://bus.invalid', plaintext: true}":          "keep one",
+		"nats: 'nats://localhost/,nats://bus.invalid'":               "not one URL",
+		"nats: {url: 'nats://localhost', login: {username: a}}":      "either",
+		"login: {username: a, password_env: GOOD}":                   "plain",
+		"login: {username: a, password_env: hush}":                   "not set",
+		"login: {username: a, password_env: TWO_LINES}":              "one line",
+		"login: {username: a, password: hush}":                       "password_",
+		"login: {username: a, password_env: GOOD, password_file: f}": "either",
+	} {
+		c, err := Parse("c.yaml", []byte("version: 1\n"+keys+"\ndevices: [{name: leaf1, address: 'localhost:9339'}]\n"+testenv.LeafSpine(2)))
+		if err == nil && want != map[bool]string{false: "plain", true: "tls"}[c.BusTLS != nil] ||
+			err != nil && (want == "plain" || want == "tls" || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush")) {
+			t.Errorf("%s gives %v, want %s", keys, err, want)
+		}
+	}
+}
+
 // The configuration is only parsed; nothing connects to this name.
 func TestAnotherMachineGetsTLSAndNoMadeUpAddresses(t *testing.T) {
 	c, err := Parse("c.yaml", []byte("version: 1\ndevices: [{name: leaf1, address: 'leaf1.invalid:9339'}]\n"+testenv.LeafSpine(2)))

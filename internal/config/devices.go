@@ -22,6 +22,7 @@ type deviceSpec struct {
 	Address   yamlfile.At[string] `yaml:"address"`
 	TLS       *tlsSpec            `yaml:"tls,omitempty"`
 	Plaintext bool                `yaml:"plaintext,omitempty"`
+	Login     *loginSpec          `yaml:"login,omitempty"`
 }
 
 type tlsSpec struct {
@@ -41,6 +42,9 @@ func (c *Config) readDevices(doc *document) error {
 	for _, spec := range doc.Devices {
 		device, local, err := spec.build(c.Topology, doc.TLS)
 		if err != nil {
+			return err
+		}
+		if device.Login, err = cmp.Or(spec.Login, doc.Login).build(); err != nil {
 			return err
 		}
 		if nodes[device.Node] || addresses[device.Address] {

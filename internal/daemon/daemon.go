@@ -85,13 +85,16 @@ func (d *Daemon) open(ctx context.Context) (err error) {
 	if d.journal, settings.Last, err = journal.Open(d.options.State, c.Topology); err != nil {
 		return err
 	}
-	sources := collector.Config{Topology: c.Topology, Devices: c.Devices, Sample: c.Sample, BusURL: c.BusURL.Value, Log: d.options.Log}
+	sources := collector.Config{
+		Topology: c.Topology, Devices: c.Devices, Sample: c.Sample, Log: d.options.Log,
+		BusURL: c.BusURL.Value, BusTLS: c.BusTLS, BusLogin: c.BusLogin,
+	}
 	if d.scheduler != nil {
 		sources.Jobs = d.scheduler.fetch
 	}
 	d.collector, err = collector.Start(sources)
 	if errors.Is(err, collector.ErrBusUnreachable) && c.BusURL.Given() {
-		return c.BusURL.Place.Errorf("%w; start it, correct the URL, or remove `nats` to use the embedded server", err)
+		return c.BusURL.Place.Errorf("%w; start it, correct the URL, `tls` or `login`, or remove `nats` to use the embedded server", err)
 	} else if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package gnmidial
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -16,6 +17,19 @@ import (
 // MaxMessageBytes bounds a gNMI message. gRPC's default of 4 MiB is too small for a large switch's state.
 const MaxMessageBytes = 32 << 20
 
+// login sends what gNMI's authentication specification asks for.
+type login fabric.Login
+
+func (l login) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	if l.Username == "" {
+		return map[string]string{}, nil
+	}
+	return map[string]string{"username": l.Username, "password": string(l.Password)}, nil
+}
+
+// RequireTransportSecurity leaves the choice of plain text to the configuration.
+func (login) RequireTransportSecurity() bool { return false }
+
 // Open returns a connection that dials when it is first used and redials for ever.
 func Open(device fabric.Device) (*grpc.ClientConn, error) {
 	security := insecure.NewCredentials()
@@ -24,6 +38,7 @@ func Open(device fabric.Device) (*grpc.ClientConn, error) {
 	}
 	conn, err := grpc.NewClient("passthrough:///"+device.Address,
 		grpc.WithTransportCredentials(security),
+		grpc.WithPerRPCCredentials(login(device.Login)),
 		grpc.WithNoProxy(), // a web proxy in the environment is not meant for the management network
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes)),
 		grpc.WithConnectParams(grpc.ConnectParams{

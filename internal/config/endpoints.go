@@ -1,0 +1,71 @@
+package config
+
+import (
+	"crypto/tls"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/web"
+	"github.com/autopilot/autopilot/internal/yamlfile"
+)
+
+type schedulerSpec struct {
+	Place input.Place         `yaml:"-"`
+	URL   yamlfile.At[string] `yaml:"url"`
+}
+
+func (schedulerSpec) ShorthandKey() string { return "url" }
+
+type busSpec struct {
+	Place     input.Place         `yaml:"-"`
+	URL       yamlfile.At[string] `yaml:"url"`
+	TLS       *tlsSpec            `yaml:"tls"`
+	Plaintext bool                `yaml:"plaintext"`
+	Login     *loginSpec          `yaml:"login"`
+}
+
+func (busSpec) ShorthandKey() string { return "url" }
+
+func (c *Config) readScheduler(doc *document) (err error) {
+	if spec := doc.Scheduler; spec != nil {
+		c.JobsURL = spec.URL
+		_, err = parseURL(spec.Place, spec.URL.Value, "http", "https")
+	}
+	return err
+}
+
+func (c *Config) readBus(doc *document) error {
+	spec := doc.NATS
+	if spec == nil {
+		return nil
+	}
+	parsed, err := parseURL(spec.Place, spec.URL.Value, "nats", "tls")
+	if err != nil {
+		return err
+	}
+	if c.BusLogin, err = spec.Login.build(); err != nil {
+		return err
+	}
+	switch c.BusURL = spec.URL; {
+	case spec.Plaintext && (spec.TLS != nil || parsed.Scheme == "tls"):
+		err = spec.Place.Errorf("`nats` asks for both TLS and `plaintext`; keep one")
+	case spec.Login != nil && parsed.User != nil:
+		err = spec.Place.Errorf("`nats` has a `login` and credentials in its URL; keep the `login`")
+	case spec.TLS != nil:
+		c.BusTLS, err = spec.TLS.build()
+	case !spec.Plaintext && !web.IsLoopback(parsed.Hostname()):
+		c.BusTLS = &tls.Config{MinVersion: tls.VersionTLS12}
+	}
+	return err
+}
+
+// parseURL never repeats the URL in its message, since that may hold a password. NATS would read a comma as the start of another server.
+func parseURL(place input.Place, text string, schemes ...string) (*url.URL, error) {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Host == "" || !slices.Contains(schemes, parsed.Scheme) || schemes[0] == "nats" && strings.Contains(text, ",") {
+		return nil, place.Errorf("`url` is missing or is not one URL; begin it with %s://, then give the host and port", strings.Join(schemes, ":// or "))
+	}
+	return parsed, nil
+}
