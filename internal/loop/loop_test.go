@@ -137,11 +137,11 @@ func TestARestartUndoesAnUnfinishedWrite(t *testing.T) {
 	r := newRig(t, rings, true)
 	r.crashInWrite = true
 	r.run(6)
-	r.expectEntries(16)
+	r.expectEntries(4) // the canary's
 	last := r.journal[len(r.journal)-1]
 	r.crashInWrite, r.loop = false, New(Config{Topology: r.scenario.Topology, Apply: true, Last: last})
 	r.run(1)
-	r.expect(RolledBack, RolledBack, RolledBack, RolledBack) // each switch as soon as it has been read
+	r.expect(RolledBack)
 	r.expectEntries(0)
 	if owed := r.journal[len(r.journal)-1].Owed; owed.Len() > 0 {
 		t.Errorf("%d edits are still owed", owed.Len())

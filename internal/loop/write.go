@@ -19,8 +19,8 @@ const (
 	stepFailed  = "failed"
 )
 
-// A write is a change on its way to the devices. It has each of them to itself until that one
-// answers, so a switch that hangs holds up no other.
+// A write is a change on its way to the devices. It has each of them to itself only while it waits
+// for that one, so a switch that hangs holds up no withdrawal on another.
 type write struct {
 	kind     Kind // what it is reported as when it succeeds: Changed, Withdrawn or RolledBack
 	id       uint64
@@ -33,7 +33,9 @@ type write struct {
 	before    fabric.Settings
 	epoch     uint64 // in which it was checked
 	applying  bool
-	waiting   int // devices that have not answered
+	unsent    []fabric.NodeID // devices that wait for a later wave
+	waveSize  int
+	waiting   int // devices of this wave that have not answered
 	failures  []string
 	disturbed bool // the fabric changed meanwhile
 }
@@ -78,7 +80,7 @@ func (l *Loop) begin(w *write) error {
 	for _, node := range devices {
 		l.devices.byNode[node].write, l.devices.byNode[node].overtaken = w, true
 	}
-	w.before, w.epoch, w.waiting, l.writes = l.devices.present, l.epoch, len(devices), append(l.writes, w)
+	w.before, w.epoch, w.unsent, l.writes = l.devices.present, l.epoch, devices, append(l.writes, w)
 	l.record(journal.Entry{ID: w.id, Step: stepWriting, Policy: w.policy, Reason: w.reason, Change: w.change})
 	return nil
 }
@@ -114,17 +116,15 @@ func (l *Loop) persisted(e Persisted) {
 	w := l.writes[at]
 	// A full disk must not keep traffic on a failed path, so only a new change depends on the journal.
 	w.applying = w.kind != Changed || e.Err == nil && w.epoch == l.epoch
-	for _, node := range w.change.Devices() {
-		if w.applying {
-			l.emit(Apply{w.change.On(func(n fabric.NodeID) bool { return n == node })})
-		} else {
-			l.devices.byNode[node].write = nil
-		}
+	for _, node := range w.unsent {
+		l.devices.byNode[node].write = nil
 	}
-	if !w.applying {
-		l.end(w)
-		l.record(journal.Entry{ID: w.id, Step: stepFailed, Policy: w.policy, Reason: "abandoned before any write"})
+	if w.applying {
+		l.sendWave(w)
+		return
 	}
+	l.end(w)
+	l.record(journal.Entry{ID: w.id, Step: stepFailed, Policy: w.policy, Reason: "abandoned before any write"})
 }
 
 func (l *Loop) applied(e Applied) {
@@ -147,7 +147,7 @@ func (l *Loop) applied(e Applied) {
 	} else if w.kind == RolledBack {
 		l.owed.change = l.owed.change.On(func(n fabric.NodeID) bool { return n != node })
 	}
-	if w.waiting--; w.waiting > 0 {
+	if w.waiting--; w.waiting > 0 || l.advance(w) {
 		return
 	}
 	l.end(w)
