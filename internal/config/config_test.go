@@ -47,7 +47,7 @@ func TestNATSAndLogins(t *testing.T) {
 		"nats: nats://bus.invalid:4222":                              "tls",
 		"nats: {url: 'nats://bus.invalid', plaintext: true}":         "plain",
 		"nats: {url: 'tls://bus.invalid', plaintext: true}":          "keep one",
-		"nats: 'nats://localhost/,nats://bus.invalid'":               "not one URL",
+		"nats: 'nats://localhost/,nats://bus.invalid'":               "give one server",
 		"nats: {url: 'nats://localhost', login: {username: a}}":      "either",
 		"login: {username: a, password_env: GOOD}":                   "plain",
 		"login: {username: a, password_env: hush}":                   "not set",

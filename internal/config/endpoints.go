@@ -49,6 +49,8 @@ func (c *Config) readBus(doc *document) error {
 		return err
 	}
 	switch c.BusURL = spec.URL; {
+	case strings.Contains(spec.URL.Value, ","): // NATS would read it as the start of another server, which may not be on loopback
+		err = spec.Place.Errorf("`url` has a comma; give one server, which tells of the rest of its cluster")
 	case spec.Plaintext && (spec.TLS != nil || parsed.Scheme == "tls"):
 		err = spec.Place.Errorf("`nats` asks for both TLS and `plaintext`; keep one")
 	case spec.Login != nil && parsed.User != nil:
@@ -61,11 +63,11 @@ func (c *Config) readBus(doc *document) error {
 	return err
 }
 
-// parseURL never repeats the URL in its message, since that may hold a password. NATS would read a comma as the start of another server.
+// parseURL never repeats the URL in its message, since that may hold a password.
 func parseURL(place input.Place, text string, schemes ...string) (*url.URL, error) {
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Host == "" || !slices.Contains(schemes, parsed.Scheme) || schemes[0] == "nats" && strings.Contains(text, ",") {
-		return nil, place.Errorf("`url` is missing or is not one URL; begin it with %s://, then give the host and port", strings.Join(schemes, ":// or "))
+	if err != nil || parsed.Host == "" || !slices.Contains(schemes, parsed.Scheme) {
+		return nil, place.Errorf("`url` is missing or is not a URL; begin it with %s://, then give the host and port", strings.Join(schemes, ":// or "))
 	}
 	return parsed, nil
 }
