@@ -70,6 +70,12 @@ func (l *Lab) converge() error {
 		l.nodeDown[node].Store(down)
 	}
 	l.record.ecmp = routing.New(l.model.topology, capacity, fabric.Settings{})
+	// A black hole begins with the first port, and a quick daemon ends it before the last route is written.
+	if l.record.blackHoled == 0 {
+		if err := l.survey(); err != nil {
+			return err
+		}
+	}
 	if err := l.network.converge(shut, l.record.ecmp); err != nil {
 		return err
 	}
