@@ -14,6 +14,7 @@ import (
 type Metric uint8
 
 // The metrics, in the order of metricNames. Those of a queue, a priority or a neighbour have an index.
+// Their numbers travel on the bus and are in recordings, so a new one goes last.
 const (
 	OutOctets Metric = iota
 	InOctets

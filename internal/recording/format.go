@@ -1,11 +1,15 @@
 // Package recording keeps all that went into a daemon's decisions, so that they can be made again.
 //
 // A file is the line "autopilot recording 1" and then, compressed by gzip, a gob stream of a Header and frames.
+// Gob finds fields by name and stores constants by number. So the fields of every type that these two reach, and the numbers
+// of its constants, are a part of the format: testdata/v1.txt lists them, and a test fails if one goes or changes.
 package recording
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/autopilot/autopilot/actuator"
@@ -27,6 +31,7 @@ const (
 // A Header is how the daemon was set up.
 type Header struct {
 	Started    time.Time
+	Release    string // of the autopilot that recorded; another may decide otherwise
 	Loop       loop.Config
 	Devices    []fabric.NodeID
 	Sample     time.Duration
@@ -162,18 +167,36 @@ func (f *frame) event() loop.Event {
 	return plain[f.Kind]
 }
 
+// thisRelease is what Go took from the module's tag or commit.
+func thisRelease() string {
+	if info, known := debug.ReadBuildInfo(); known {
+		return info.Main.Version
+	}
+	return ""
+}
+
 // rebuilt gives a decoded topology its indices, and checks it on the way.
 func rebuilt(stored *fabric.Topology) (t *fabric.Topology, err error) {
 	t = &fabric.Topology{Balancing: stored.Balancing}
-	for id := 0; id < len(stored.Nodes) && err == nil; id = len(t.Nodes) {
+	nodes, links := len(stored.Nodes), len(stored.Links)
+	if len(stored.CircuitSwitches) > 0 { // which come last, and bring their own cables
+		nodes, links = int(stored.CircuitSwitches[0].Node), int(stored.CircuitSwitches[0].Ports[0].Links[0])
+	}
+	for id := 0; id < nodes && err == nil; id = len(t.Nodes) {
 		if node := stored.Nodes[id]; node.IsSwitch() {
 			_, err = t.AddSwitch(node.Name)
 		} else if _, err = t.AddHost(stored.Hosts[node.Host].Name, stored.Hosts[node.Host].GPUs, len(stored.Hosts[node.Host].NICs)); err == nil {
 			t.Hosts[len(t.Hosts)-1].GPURate = stored.Hosts[node.Host].GPURate
 		}
 	}
-	for id := 0; id < len(stored.Links) && err == nil; id += 2 {
+	for id := 0; id < links && err == nil; id += 2 {
 		_, err = t.Connect(stored.Links[id], stored.Links[id+1])
+	}
+	for _, s := range stored.CircuitSwitches {
+		for i := range s.Ports {
+			s.Ports[i].Links = nil
+		}
+		err = cmp.Or(err, t.AddCircuitSwitch(stored.Nodes[s.Node].Name, *s))
 	}
 	for id := range t.Nodes {
 		t.Nodes[id].Prefix, t.Nodes[id].Aggregator = stored.Nodes[id].Prefix, stored.Nodes[id].Aggregator

@@ -40,6 +40,7 @@ type Recorder struct {
 
 // Start writes to a file, which Close closes.
 func Start(file *os.File, header Header, log *slog.Logger) *Recorder {
+	header.Release = thisRelease()
 	r := &Recorder{started: header.Started, stop: make(chan struct{}), stopped: make(chan error, 1)}
 	go func() {
 		err := errors.Join(r.write(file, header), file.Close())

@@ -20,7 +20,7 @@ import (
 // An Outcome is what the loop made of a recording.
 type Outcome struct {
 	Reports []loop.Report
-	// Difference describes the first report that is not as recorded, or is empty. The replay ends there, since the switches' answers no longer fit.
+	// Difference describes the first report that is not as recorded, or is empty. The decisions end there, since the switches' answers no longer fit.
 	Difference string
 	// CutShort means that the file has no proper end, as when its daemon was killed.
 	CutShort bool
@@ -45,13 +45,14 @@ type replayer struct {
 }
 
 // Replay assembles the recorded telemetry again, and has a new loop and arbiter decide on it. Only the
-// answers of the switches, the journal and people are taken from the file. Each batch is also given to hear.
+// answers of the switches, the journal and people are taken from the file. Each batch is also given to hear,
+// past a difference too.
 func Replay(file io.Reader, newArbiter ArbiterMaker, hear func(*reading.Batch)) (Outcome, error) {
 	return replay(file, newArbiter, func(r *replayer, f *frame) bool {
 		if f.Kind == heard {
 			hear(&r.batch)
 		}
-		return r.Difference == ""
+		return true
 	})
 }
 
@@ -95,6 +96,9 @@ func replay(file io.Reader, newArbiter ArbiterMaker, played func(*replayer, *fra
 		}
 		r.play(&f, header.Started.Add(f.At))
 		more = played(r, &f)
+	}
+	if r.Difference != "" && header.Release != thisRelease() {
+		r.Difference += fmt.Sprintf("; it was recorded by autopilot %.60q, whose policies may decide otherwise", header.Release)
 	}
 	return r.Outcome, nil
 }
@@ -181,7 +185,7 @@ func (r *replayer) step(at time.Time, event loop.Event) {
 }
 
 func (r *replayer) expectNoMore() {
-	if r.matched < len(r.Reports) {
+	if r.Difference == "" && r.matched < len(r.Reports) {
 		r.Difference = fmt.Sprintf("only the replay says %q", r.Reports[r.matched].Text)
 	}
 }
