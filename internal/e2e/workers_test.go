@@ -85,7 +85,7 @@ func TestAWorkerTakesOnlyPointsOfItsOwnCampaign(t *testing.T) {
 	runCommandLine(t, 0, "2 trials", "campaign", path, "--state", t.TempDir())
 	conn := must(nats.Connect(url))(t)
 	defer conn.Close()
-	prefix := "autopilot.trials.test." + must(campaign.Load(path))(t).Fingerprint()
+	prefix := "autopilot.trials.v1.test." + must(campaign.Load(path))(t).Fingerprint()
 	for i, task := range []string{`{"number": 91, "point": [7]}`, `not JSON`, `{"number": 93, "point": [0.5], "command": ["touch", "foreign"]}`} {
 		must(conn.Request(fmt.Sprint(prefix, ".made-up.", i), []byte(task), patience))(t)
 	}

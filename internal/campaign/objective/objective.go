@@ -28,6 +28,7 @@ type Result struct {
 // An Objective is ready to be measured.
 type Objective struct {
 	// Description changes whenever the measurements could, but not with where files are.
+	// Campaigns' folders hold it and are resumed only if it is the same to the letter, so its wording is a stored format.
 	Description string
 	// Metrics are those that every result has, with the default one first. It is nil if only a result can tell.
 	Metrics []string

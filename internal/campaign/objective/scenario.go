@@ -58,13 +58,17 @@ func loadVariable(file yamlfile.At[string], place input.Place) (v variable, err 
 	if v.Scenario, err = scenario.Parse(path, v.text); err != nil {
 		return v, err
 	}
+	v.fingerprint = fingerprintOf(v.Files)
+	return v, nil
+}
+
+func fingerprintOf(files []string) string {
 	sum := sha256.New()
-	for _, path := range v.Files {
+	for _, path := range files {
 		content, _ := os.ReadFile(path) // it has just been read
 		sum.Write(content)
 	}
-	v.fingerprint = fmt.Sprintf("%.6x", sum.Sum(nil))
-	return v, nil
+	return fmt.Sprintf("%.6x", sum.Sum(nil))
 }
 
 // at makes the edits, but for those under the given prefixes.

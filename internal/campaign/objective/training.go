@@ -2,8 +2,6 @@ package objective
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 
 	"github.com/autopilot/autopilot/internal/campaign/space"
 	"github.com/autopilot/autopilot/internal/input"
@@ -36,7 +34,7 @@ func (s *trainingSpec) build(parameters space.Space) (Objective, error) {
 		return parallelize.Parse(path, text, values.Edits("")...)
 	}
 	return Objective{
-			Description: fmt.Sprintf("the training problem with fingerprint %.6x", sha256.Sum256(fmt.Append(nil, text, written.Accuracy))),
+			Description: "the training problem with fingerprint " + fingerprintOf(written.Files),
 			Metrics:     []string{"time_to_accuracy_s", "iteration_s", "cost", "cost_per_gpu"},
 			Files:       written.Files,
 			Measure: func(_ context.Context, request Request) (Result, error) {

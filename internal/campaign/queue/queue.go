@@ -7,7 +7,6 @@ package queue
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -18,6 +17,8 @@ import (
 )
 
 const (
+	// subjectPrefix has the version of tasks and of their outcomes.
+	subjectPrefix = "autopilot.trials.v1."
 	// keptFor is how long tasks and outcomes wait for a worker or a coordinator that has gone.
 	keptFor     = 7 * 24 * time.Hour
 	callTimeout = 5 * time.Second
@@ -43,7 +44,7 @@ func connect(ctx context.Context, c *campaign.Campaign, log *slog.Logger) (*link
 	if err != nil {
 		return nil, w.Place.Errorf("NATS does not answer (%v); start it with JetStream (nats-server -js), or correct `nats`", err)
 	}
-	l := &link{campaign: c, log: log, prefix: fmt.Sprintf("autopilot.trials.%s.%s.", w.Group, c.Fingerprint())}
+	l := &link{campaign: c, log: log, prefix: subjectPrefix + w.Group + "." + c.Fingerprint() + "."}
 	if l.js, err = jetstream.New(conn); err == nil {
 		_, err = l.open(ctx)
 	}
@@ -60,7 +61,7 @@ func (l *link) open(ctx context.Context) (h handles, err error) {
 	defer cancel()
 	w := l.campaign.Workers
 	stream, err := bus.Stream(ctx, l.js, jetstream.StreamConfig{
-		Name: "autopilot-trials-" + w.Group, Subjects: []string{"autopilot.trials." + w.Group + ".>"}, Retention: jetstream.WorkQueuePolicy, MaxAge: keptFor,
+		Name: "autopilot-trials-" + w.Group, Subjects: []string{subjectPrefix + w.Group + ".>"}, Retention: jetstream.WorkQueuePolicy, MaxAge: keptFor,
 		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, DiscardNewPerSubject: true, // so a task can be offered any number of times
 	})
 	if err != nil {

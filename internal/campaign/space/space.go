@@ -97,6 +97,8 @@ func (p *Parameter) read(spec Spec) string {
 }
 
 // Describe says in full what the parameter may be.
+//
+// Campaigns' folders hold the text and are resumed only if it is the same to the letter, so its wording is a stored format.
 func (p *Parameter) Describe() string {
 	text := fmt.Sprintf("%s to %s", Quantity{p.Min, p.Unit}.Exact(), Quantity{p.Max, p.Unit}.Exact())
 	if p.Choices > 0 {
