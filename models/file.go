@@ -47,6 +47,7 @@ type File struct {
 	layers []neural.Layer
 }
 
+// The checksum is of this struct's JSON, so the order of its keys is a part of the format, and a new key must be omitted when it is empty.
 type storedFile struct {
 	Version int `json:"version"`
 	Card

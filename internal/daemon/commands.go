@@ -78,7 +78,10 @@ type approvedPlan struct {
 func (d *Daemon) approval(body []byte) (loop.Command, error) {
 	const remedy = "give a file that `autopilot plan -o` wrote for this fabric"
 	var plan Plan
-	if err := decodeStrictly(body, &plan); err != nil {
+	err := decodeStrictly(body, &plan)
+	if plan.Version > planVersion {
+		return nil, inField("version", fmt.Errorf("the plan has version %d, and this daemon reads up to %d; upgrade autopilot, or save the plan again", plan.Version, planVersion))
+	} else if err != nil {
 		return nil, fmt.Errorf("this is not a plan (%w); %s", err, remedy)
 	}
 	if plan.Version != planVersion {

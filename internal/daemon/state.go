@@ -36,7 +36,10 @@ func openStateFolder(path string) (*stateFolder, error) {
 	if !locked {
 		return nil, place.Errorf("another daemon is using this folder; stop it, or give --state another folder")
 	}
-	if s.token, err = loadToken(filepath.Join(path, "token")); err == nil {
+	if err = refuseNewerFiles(path); err == nil {
+		s.token, err = loadToken(filepath.Join(path, "token"))
+	}
+	if err == nil {
 		s.viewerToken, err = loadToken(filepath.Join(path, "viewer-token"))
 	}
 	if err == nil && bytes.Equal(s.token, s.viewerToken) {

@@ -117,7 +117,7 @@ func (r *Record) encode() ([]byte, error) {
 }
 
 func decode(line []byte) (r Record, err error) {
-	if err = json.Unmarshal(line, &r); err == nil && r.Version != version {
+	if err = json.Unmarshal(line, &r); r.Version > version {
 		return r, fmt.Errorf("the journal has version %d and this autopilot reads %d; upgrade autopilot", r.Version, version)
 	}
 	body := line[:max(bytes.LastIndex(line, []byte(checksumKey)), 0)]

@@ -11,6 +11,7 @@ import (
 	"io"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
@@ -134,7 +135,37 @@ func decode(d decoder, text []byte, into reflect.Value, edits []Edit) error {
 			return err
 		}
 	}
-	return d.decode(document.Content[0], into, "the file")
+	err := d.decode(document.Content[0], into, "the file")
+	if err != nil || d.problems != nil && len(*d.problems) > 0 {
+		if version := versionIn(name, document.Content[0]); !d.foreign && version.Value > 1 { // whose keys are not ours to judge
+			if d.problems != nil {
+				*d.problems = nil
+			}
+			return CheckVersion(version, version.Place, "file like this")
+		}
+	}
+	return err
+}
+
+func versionIn(name string, root *yaml.Node) (version At[int]) {
+	for pair := range slices.Chunk(root.Content, 2) {
+		if root.Kind == yaml.MappingNode && pair[0].Value == "version" && pair[1].Decode(&version.Value) == nil {
+			version.Place = input.Place{File: name, Line: pair[1].Line}
+		}
+	}
+	return version
+}
+
+// Outline gives the keys at the top of a document and its version, whatever else is wrong with it. It gives nothing for what is not YAML or JSON.
+func Outline(text []byte) (keys []string, version int) {
+	var document yaml.Node
+	if new(decoder).checkSize(text) != nil || yaml.Unmarshal(text, &document) != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+		return nil, 0
+	}
+	for pair := range slices.Chunk(document.Content[0].Content, 2) {
+		keys = append(keys, pair[0].Value)
+	}
+	return keys, versionIn("", document.Content[0]).Value
 }
 
 var syntaxPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
