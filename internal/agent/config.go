@@ -68,8 +68,23 @@ func Load(path string) (c Config, err error) {
 	if err != nil {
 		return c, err
 	}
+	return parse(path, text)
+}
+
+// Problems is [yamlfile.Problems] for an agent's configuration.
+func Problems(path string, text []byte) (problems []error, complete bool) {
+	return yamlfile.Problems[document](path, text, []string{"version"}, func(edits ...yamlfile.Edit) error {
+		_, err := parse(path, text, edits...)
+		return err
+	})
+}
+
+// Schema is the JSON Schema of an agent's configuration.
+func Schema() []byte { return yamlfile.Schema[document]("An autopilot agent's configuration") }
+
+func parse(path string, text []byte, edits ...yamlfile.Edit) (c Config, err error) {
 	var doc document
-	if err := yamlfile.Decode(path, text, &doc); err != nil {
+	if err := yamlfile.Decode(path, text, &doc, edits...); err != nil {
 		return c, err
 	}
 	if err := yamlfile.CheckVersion(doc.Version, input.Place{File: path, Line: 1}, "configuration"); err != nil {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,23 +16,25 @@ import (
 //go:embed starters
 var starters embed.FS
 
-func namedKind(_ *cobra.Command, args []string) error {
-	if len(args) != 1 || documentKindNamed(args[0]) < 0 {
-		return errors.New("give one of scenario, config and campaign")
-	}
-	return nil
-}
+// startable are the kinds that have a starter.
+var startable = documentKinds[:4]
 
-func documentKindNamed(name string) int {
-	return slices.IndexFunc(documentKinds, func(kind documentKind) bool { return kind.name == name || kind.name+"uration" == name })
+func oneKindOf(kinds []documentKind) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 || documentKindNamed(kinds, args[0]) == nil {
+			return errors.New("give one of " + kindNames(kinds))
+		}
+		return nil
+	}
 }
 
 func schemaCommand(c *console) *cobra.Command {
 	return &cobra.Command{
-		Use: "schema scenario|config|campaign", Short: "Print the JSON Schema of a kind of file, for editors", Args: namedKind,
+		Use: "schema KIND", Short: "Print the JSON Schema of a kind of file, for editors", Args: oneKindOf(documentKinds),
+		Long:    "Print the JSON Schema of a kind of file, for editors. KIND is one of " + kindNames(documentKinds) + ".",
 		Example: "  autopilot schema scenario > scenario.schema.json",
 		RunE: c.action(func(_ context.Context, args []string) error {
-			_, err := c.stdout.Write(documentKinds[documentKindNamed(args[0])].schema())
+			_, err := c.stdout.Write(documentKindNamed(documentKinds, args[0]).schema())
 			return err
 		}),
 	}
@@ -43,10 +44,10 @@ func initCommand(c *console) *cobra.Command {
 	var output string
 	var force bool
 	command := &cobra.Command{
-		Use: "init scenario|config|campaign", Short: "Write a commented file to start from, and its schema for editors", Args: namedKind,
+		Use: "init scenario|config|campaign|agent", Short: "Write a commented file to start from, and its schema for editors", Args: oneKindOf(startable),
 		Example: "  autopilot init scenario\n  autopilot init config -o daemon.yaml",
 		RunE: c.action(func(_ context.Context, args []string) error {
-			kind := documentKinds[documentKindNamed(args[0])]
+			kind := documentKindNamed(startable, args[0])
 			return c.initialize(kind, cmp.Or(output, kind.name+".yaml"), force)
 		}),
 	}
@@ -56,12 +57,12 @@ func initCommand(c *console) *cobra.Command {
 }
 
 // initialize leaves alone what else it would write, if that exists: a schema, and the scenario that a campaign measures.
-func (c *console) initialize(kind documentKind, path string, force bool) error {
+func (c *console) initialize(kind *documentKind, path string, force bool) error {
 	if err := checkNewOutputs(force, nil, path); err != nil {
 		return err
 	}
 	var written []string
-	write := func(kind documentKind, path string) error {
+	write := func(kind *documentKind, path string) error {
 		schemaName := kind.name + ".schema.json"
 		schemaPath := filepath.Join(filepath.Dir(path), schemaName)
 		if _, err := os.Lstat(schemaPath); err != nil || force {
@@ -76,7 +77,7 @@ func (c *console) initialize(kind documentKind, path string, force bool) error {
 	}
 	measured := filepath.Join(filepath.Dir(path), "scenario.yaml")
 	if _, err := os.Lstat(measured); kind.name == "campaign" && err != nil && filepath.Clean(path) != measured {
-		if err := write(documentKinds[documentKindNamed("scenario")], measured); err != nil {
+		if err := write(documentKindNamed(startable, "scenario"), measured); err != nil {
 			return err
 		}
 	}

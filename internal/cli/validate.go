@@ -4,35 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/autopilot/autopilot/internal/campaign"
-	"github.com/autopilot/autopilot/internal/config"
 	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/internal/input"
-	"github.com/autopilot/autopilot/internal/scenario"
 )
-
-// A documentKind is one of the files that people write.
-type documentKind struct {
-	name     string
-	mark     *regexp.Regexp // a key that only this kind has
-	problems func(path string, text []byte) ([]error, bool)
-	schema   func() []byte
-}
-
-var documentKinds = []documentKind{
-	{"campaign", regexp.MustCompile(`(?m)^(objective|parameters)\s*:|"objective"\s*:`), campaign.Problems, campaign.Schema},
-	{"config", regexp.MustCompile(`(?m)^devices\s*:|"devices"\s*:`), config.Problems, config.Schema},
-	{"scenario", regexp.MustCompile(``), scenario.Problems, scenario.Schema},
-}
-
-func kindOf(text []byte) documentKind {
-	return documentKinds[slices.IndexFunc(documentKinds, func(kind documentKind) bool { return kind.mark.Match(text) })]
-}
 
 type validated struct {
 	Path     string    `json:"path"`
@@ -48,17 +25,23 @@ type problem struct {
 }
 
 func validateCommand(c *console) *cobra.Command {
-	return &cobra.Command{
-		Use:     "validate FILE...",
-		Short:   "List all the problems of scenarios, configurations and campaigns",
-		Long:    "Check files as the commands that use them would, without running anything or reaching any device.",
+	var kindName string
+	command := &cobra.Command{
+		Use:   "validate FILE...",
+		Short: "List all the problems of scenarios, configurations, campaigns and the other files that you write",
+		Long: "Check files as the commands that use them would, without running anything or reaching any device.\n" +
+			"A file's keys tell its kind, which is one of " + kindNames(documentKinds) + ".",
 		Example: "  autopilot validate examples/rings.yaml examples/daemon.yaml examples/campaigns/ecn.yaml",
 		Args:    someFiles("check"),
 		RunE: c.action(func(_ context.Context, paths []string) error {
+			given := documentKindNamed(documentKinds, kindName)
+			if given == nil && kindName != "" {
+				return input.Flag("--kind").Errorf("there is no kind %.40q; give one of %s", kindName, kindNames(documentKinds))
+			}
 			var files []validated
 			count := 0
 			for _, path := range paths {
-				files = append(files, c.validate(path))
+				files = append(files, c.validate(path, given))
 				count += len(files[len(files)-1].Problems)
 			}
 			if c.asJSON {
@@ -72,11 +55,12 @@ func validateCommand(c *console) *cobra.Command {
 			return nil
 		}),
 	}
+	command.Flags().StringVar(&kindName, "kind", "", "take the files for this `kind`, whatever their keys suggest")
+	return command
 }
 
-func (c *console) validate(path string) validated {
-	text, err := scenario.Read(path)
-	kind := kindOf(text)
+func (c *console) validate(path string, given *documentKind) validated {
+	kind, text, err := readDocument(path, given)
 	out, problems := validated{Path: path, Kind: kind.name, Problems: []problem{}, Complete: true}, []error{err}
 	if err == nil {
 		problems, out.Complete = kind.problems(path, text)
@@ -90,7 +74,7 @@ func (c *console) validate(path string) validated {
 		c.say("%s\n", printable(fmt.Sprint(input.Place{File: own.File, Line: own.Line}, ": ", own.Message)))
 	}
 	if len(problems) == 0 {
-		c.say("%s: a valid %s\n", printable(path), kind.name)
+		c.say("%s: %s\n", printable(path), kind.verdict)
 	} else if !out.Complete {
 		c.say("%s: there may be more, once these are mended\n", printable(path))
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,7 +63,7 @@ func fitsSchema(t *testing.T, kind string, text []byte) error {
 
 func TestWhatInitWritesIsValidAndFitsItsSchema(t *testing.T) {
 	folder := t.TempDir()
-	for _, kind := range []string{"scenario", "config", "campaign"} {
+	for _, kind := range []string{"scenario", "config", "campaign", "agent"} {
 		path := filepath.Join(folder, kind+".yaml")
 		invokeJSON[struct{}](t, exitDone, "init", kind, "-o", path)
 		checkRefused(t, "--force to replace", "init", kind, "-o", path)
@@ -74,10 +75,52 @@ func TestWhatInitWritesIsValidAndFitsItsSchema(t *testing.T) {
 			t.Errorf("the schema of a %s takes too much, or says %v", kind, err)
 		}
 	}
-	for _, name := range []string{"daemon.yaml", "llm.yaml", "incast.yaml", "aggregation.yaml", "campaigns/ecn.yaml"} {
-		text, _ := os.ReadFile(example(t, name))
-		if err := fitsSchema(t, kindOf(text).name, text); err != nil {
-			t.Errorf("%s: %v", name, err)
+}
+
+func TestEveryExampleIsValidAsItsOwnKind(t *testing.T) {
+	kinds := map[string]string{
+		"agent.yaml": "agent", "daemon.yaml": "config", "chains.yaml": "chains", "requests.yaml": "requests", "quick-placement.yaml": "placement",
+		"campaigns": "campaign", "parallelize": "training", "builtin": "profile",
+	}
+	var paths []string
+	for _, pattern := range []string{"../../examples/*.yaml", "../../examples/*/*.yaml", "../profile/builtin/*.yaml"} {
+		found, _ := filepath.Glob(pattern)
+		if paths = append(paths, found...); len(found) == 0 {
+			t.Fatalf("nothing is like %s", pattern)
 		}
+	}
+	for _, found := range invokeJSON[validations](t, exitDone, append([]string{"validate"}, paths...)...).Files {
+		want := cmp.Or(kinds[filepath.Base(filepath.Dir(found.Path))], kinds[filepath.Base(found.Path)], "scenario")
+		text, _ := os.ReadFile(found.Path)
+		if err := fitsSchema(t, want, text); err != nil || found.Kind != want {
+			t.Errorf("%s is taken for a %s, and the schema of a %s says %v", found.Path, found.Kind, want, err)
+		}
+	}
+}
+
+func TestAFaultyFileIsStillOfItsKind(t *testing.T) {
+	for _, c := range []struct{ text, kind, says string }{
+		{"version: 1\nroute_metrik: 5\nallow: {}", "agent", `"route_metric"`},
+		{"version: 1\nallow: {routes: [10.0.0.1/8]}", "agent", "10.0.0.1/8"},
+		{"version: 1\npolicy: traffic_engineering\npaths: 99", "settings", "give 1 to 16"},
+		{"version: 1\npolicy: pining", "settings", `"pinning"`},
+		{`{"version": 1, "policy": "placement", "care": 500}`, "placement", "care is 500"},
+		{"version: 1\njobs: [{name: a, steps: [{compute: 1GB}]}]", "jobs", "compute"},
+		{"version: 1\nextends: sonik", "profile", "sonic"},
+		{"version: 1\nmodel: transformer\ngpus: 0", "training", "gpus is 0"},
+		{"version: 1\ncpus: 0-3\nchains: []", "chains", "no `chains`"},
+		{"version: 1\nrequests: [{name: a}]", "requests", "0 nodes"},
+		{"version: 2\ndevices: {}\nnovelty: 1", "config", "upgrade autopilot"},
+		{`{"version": 1, "policy": "pinning", "mode": "approve"}`, "plan", "autopilot apply"},
+		{"autopilot recording 1\n\x1f\x8b", "recording", "autopilot replay"},
+	} {
+		found := invokeJSON[validations](t, exitBadInput, "validate", testenv.File(t, "f.yaml", c.text)).Files[0]
+		if found.Kind != c.kind || len(found.Problems) != 1 || !strings.Contains(found.Problems[0].Message, c.says) {
+			t.Errorf("%q: want a %s with a problem about %s, got %+v", c.text, c.kind, c.says, found)
+		}
+	}
+	checkRefused(t, "give one of scenario", "validate", "--kind", "daemon", example(t, "daemon.yaml"))
+	if found := invokeJSON[validations](t, exitBadInput, "validate", "--kind", "scenario", testenv.File(t, "f.yaml", "version: 1\njobs: []")).Files[0]; found.Kind != "scenario" {
+		t.Errorf("--kind is not heeded: %+v", found)
 	}
 }

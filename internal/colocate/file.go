@@ -46,9 +46,24 @@ func Load(path string) (*Problem, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parse(path, text)
+}
+
+// Problems is [yamlfile.Problems] for a file of chains.
+func Problems(path string, text []byte) (problems []error, complete bool) {
+	return yamlfile.Problems[document](path, text, []string{"version", "cpus", "chains"}, func(edits ...yamlfile.Edit) error {
+		_, err := parse(path, text, edits...)
+		return err
+	})
+}
+
+// Schema is the JSON Schema of a file of chains.
+func Schema() []byte { return yamlfile.Schema[document]("Chains of network functions, for autopilot colocate") }
+
+func parse(path string, text []byte, edits ...yamlfile.Edit) (*Problem, error) {
 	var doc document
 	top := input.Place{File: path, Line: 1}
-	if err := yamlfile.Decode(path, text, &doc); err != nil {
+	if err := yamlfile.Decode(path, text, &doc, edits...); err != nil {
 		return nil, err
 	}
 	p, badHost := doc.host(top)

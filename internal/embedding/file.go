@@ -43,11 +43,23 @@ type document struct {
 	Requests    []requestSpec    `yaml:"requests"`
 }
 
+// Problems is [yamlfile.Problems] for a file of requests, but for whether its hosts exist.
+func Problems(path string, text []byte) (problems []error, complete bool) {
+	return yamlfile.Problems[document](path, text, []string{"version", "requests"}, func(edits ...yamlfile.Edit) error {
+		_, err := Parse(path, text, nil, edits...)
+		return err
+	})
+}
+
+// Schema is the JSON Schema of a file of requests.
+func Schema() []byte { return yamlfile.Schema[document]("Requests for virtual networks, for autopilot embed") }
+
 // Parse reads a file of requests, in order of arrival, and gives the substrate's hosts the CPUs that it states.
-func Parse(file string, text []byte, s *Substrate) ([]Request, error) {
+// Without a substrate, any name passes for a host.
+func Parse(file string, text []byte, s *Substrate, edits ...yamlfile.Edit) ([]Request, error) {
 	var doc document
 	top := input.Place{File: file, Line: 1}
-	if err := yamlfile.Decode(file, text, &doc); err != nil {
+	if err := yamlfile.Decode(file, text, &doc, edits...); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(yamlfile.CheckVersion(doc.Version, top, "file of requests"), doc.equip(s)); err != nil {
@@ -97,7 +109,7 @@ func (doc *document) equip(s *Substrate) error {
 	}
 	hosts, listed := map[string]*Site{}, numbering{}
 	var names []string
-	for i := range s.Sites {
+	for i := 0; s != nil && i < len(s.Sites); i++ {
 		if site := &s.Sites[i]; site.IsHost {
 			site.CPUs, hosts[site.Name], names = doc.CPUsPerHost.Or(site.CPUs), site, append(names, site.Name)
 		}
@@ -106,7 +118,9 @@ func (doc *document) equip(s *Substrate) error {
 		if err := host.check(listed); err != nil {
 			return err
 		}
-		if hosts[host.Name] == nil {
+		if s == nil {
+			continue
+		} else if hosts[host.Name] == nil {
 			return host.Place.Errorf("there is no host %q in the substrate; did you mean %q?", host.Name, input.Nearest(host.Name, names))
 		}
 		hosts[host.Name].CPUs = host.CPUs.Value

@@ -79,6 +79,17 @@ func within[T ~int | ~int64 | ~float64](err *error, name string, value yamlfile.
 	return value.Or(fallback)
 }
 
+// Problems is [yamlfile.Problems] for a training problem.
+func Problems(path string, text []byte) (problems []error, complete bool) {
+	return yamlfile.Problems[document](path, text, []string{"version", "model", "operators"}, func(edits ...yamlfile.Edit) error {
+		_, err := Parse(path, text, edits...)
+		return err
+	})
+}
+
+// Schema is the JSON Schema of a training problem.
+func Schema() []byte { return yamlfile.Schema[document]("A training problem, for autopilot parallelize") }
+
 // Parse reads a problem, after some edits.
 func Parse(name string, text []byte, edits ...yamlfile.Edit) (*Problem, error) {
 	var d document

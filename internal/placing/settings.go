@@ -53,6 +53,17 @@ func ParseSettings(path string, text []byte, edits ...yamlfile.Edit) (Settings, 
 		within(f.Searching, "searching_effort", 1e-3, 100), within(f.Judging, "judging_effort", 1e-3, 100))
 }
 
+// SettingsProblems is [yamlfile.Problems] for a file of settings.
+func SettingsProblems(path string, text []byte) (problems []error, complete bool) {
+	return yamlfile.Problems[settingsFile](path, text, []string{"version", "policy"}, func(edits ...yamlfile.Edit) error {
+		_, err := ParseSettings(path, text, edits...)
+		return err
+	})
+}
+
+// SettingsSchema is the JSON Schema of a file of settings.
+func SettingsSchema() []byte { return yamlfile.Schema[settingsFile]("Settings of autopilot's placement") }
+
 // LoadSettings gives the defaults without a path.
 func LoadSettings(path string, namedAt input.Place) (Settings, error) {
 	if path == "" {

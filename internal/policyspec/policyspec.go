@@ -159,6 +159,21 @@ func Parse(path string, text []byte, name string, edits ...yamlfile.Edit) (Setti
 	return file.Over(Settings{}, name)
 }
 
+// Problems is [yamlfile.Problems] for a File of any policy.
+func Problems(path string, text []byte) (problems []error, complete bool) {
+	return yamlfile.Problems[File](path, text, []string{"version", "policy"}, func(edits ...yamlfile.Edit) error {
+		file := File{Place: input.Place{File: path, Line: 1}}
+		err := yamlfile.Decode(path, text, &file, edits...)
+		if err = cmp.Or(err, CheckName(file.Policy.Value, cmp.Or(file.Policy.Place, file.Place))); err == nil {
+			_, err = Parse(path, text, file.Policy.Value, edits...)
+		}
+		return err
+	})
+}
+
+// Schema is the JSON Schema of a File of any policy.
+func Schema() []byte { return yamlfile.Schema[File]("Settings of one of autopilot's policies") }
+
 // TE gives the options of traffic engineering.
 func (s Settings) TE(seed uint64, model *models.File, onTrouble func(error)) te.Options {
 	return te.Options{

@@ -65,6 +65,16 @@ func LoadAt(name string, place input.Place) (*Profile, error) {
 	return p, p.decode(name, text)
 }
 
+// Problems is [yamlfile.Problems] for a profile.
+func Problems(path string, text []byte) (problems []error, complete bool) {
+	return yamlfile.Problems[Profile](path, text, []string{"version", "extends"}, func(edits ...yamlfile.Edit) error {
+		return new(Profile).decode(path, text, edits...)
+	})
+}
+
+// Schema is the JSON Schema of a profile.
+func Schema() []byte { return yamlfile.Schema[Profile]("An autopilot profile of a kind of device") }
+
 func checkName(name string, place input.Place) error {
 	if slices.Contains(BuiltIn(), name) {
 		return nil
@@ -78,9 +88,9 @@ func (p *Profile) decodeBuiltIn(name string) error {
 }
 
 // decode lays a profile over the one that it extends.
-func (p *Profile) decode(file string, text []byte) error {
+func (p *Profile) decode(file string, text []byte, edits ...yamlfile.Edit) error {
 	var own Profile
-	if err := yamlfile.Decode(file, text, &own); err != nil {
+	if err := yamlfile.Decode(file, text, &own, edits...); err != nil {
 		return err
 	}
 	if err := yamlfile.CheckVersion(own.Version, input.Place{File: file, Line: 1}, "profile"); err != nil {
@@ -98,7 +108,7 @@ func (p *Profile) decode(file string, text []byte) error {
 	inherited := slices.DeleteFunc(p.Telemetry, func(s Source) bool {
 		return slices.Contains(own.Without, s.Metric.Value) || slices.ContainsFunc(own.Telemetry, func(o Source) bool { return o.Metric.Value == s.Metric.Value })
 	})
-	if err := yamlfile.Decode(file, text, p); err != nil {
+	if err := yamlfile.Decode(file, text, p, edits...); err != nil {
 		return err
 	}
 	p.Names, p.Telemetry = names, slices.Concat(own.Telemetry, inherited)

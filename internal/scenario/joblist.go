@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/input"
 	"github.com/autopilot/autopilot/internal/routing"
@@ -26,6 +27,20 @@ func ParseJobs(source string, text []byte, topology *fabric.Topology, edits ...y
 	}
 	jobs, err = list.build(topology, topology.Capacities(), nil)
 	return list, jobs, err
+}
+
+// JobListProblems is [yamlfile.Problems] for the keys and quantities of a job list. All else depends on the topology.
+func JobListProblems(path string, text []byte) (problems []error, complete bool) {
+	return yamlfile.Problems[JobList](path, text, []string{"version"}, func(edits ...yamlfile.Edit) error {
+		var list JobList
+		err := yamlfile.Decode(path, text, &list, edits...)
+		return cmp.Or(err, yamlfile.CheckVersion(list.Version, input.Place{File: path, Line: 1}, "job list"))
+	})
+}
+
+// JobListSchema is the JSON Schema of a job list.
+func JobListSchema() []byte {
+	return yamlfile.Schema[JobList]("A list of running jobs, for an autopilot daemon")
 }
 
 // MarshalJSON writes the list in the form that ParseJobs reads.
