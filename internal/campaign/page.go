@@ -179,7 +179,7 @@ func (f *Findings) surfaces(x, y int) []report.Surface {
 
 // CSV has a row for each trial that has ended, in any lane.
 func (c *Campaign) CSV(s *Store) []byte {
-	header, names := []report.Cell{"trial", "lane", "feasible", "seconds", "worker", "error"}, map[string]bool{}
+	header, names := []report.Cell{"trial", "lane", "feasible", "duration_s", "worker", "error"}, map[string]bool{}
 	for _, t := range s.Trials {
 		if t.Outcome != nil {
 			for name := range t.Metrics {

@@ -48,7 +48,7 @@ type Task struct {
 type Outcome struct {
 	objective.Result
 	Error   string  `json:"error,omitempty"`
-	Seconds float64 `json:"seconds"`
+	Seconds float64 `json:"duration_s"`
 	Worker  string  `json:"worker,omitempty"`
 }
 

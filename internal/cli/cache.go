@@ -108,7 +108,7 @@ func settledMillions(q serviceQuestion, study *kvcache.Study, design kvcache.Des
 }
 
 func chartSkews(q serviceQuestion, study *kvcache.Study) report.Chart {
-	size := cmp.Or(study.Items, min(study.MostItems, 10_000))
+	size := cmp.Or(study.Items, min(study.MaxItems, 10_000))
 	chart := report.Chart{
 		Title: fmt.Sprintf("%s: throughput against skew, with the %d hottest keys cached", study.Name, size), XLabel: "Zipf exponent", YLabel: throughputLabel,
 		X: []float64{0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1.1, 1.2}, LogY: true, Lines: make([]report.Line, len(study.Designs)),

@@ -41,7 +41,7 @@ func (l *editList) addKeyFlag(command *cobra.Command, key, form, usage string) {
 func campaignCommand(c *console) *cobra.Command {
 	k := &campaigner{console: c, times: 1}
 	command := &cobra.Command{
-		Use:   "campaign FILE --state DIR",
+		Use:   "campaign FILE --state FOLDER",
 		Short: "Find the best setting, or the worst traffic, in few trials",
 		Long: "Search a campaign's parameters by Bayesian optimisation. Every trial is kept in the state folder as it ends,\n" +
 			"so the same command resumes, goes on to a larger budget, or just reports.",
@@ -128,7 +128,8 @@ func workerCommand(c *console) *cobra.Command {
 		Short: "Measure trials for campaigns that run elsewhere",
 		Long: "Measure trials from the queue on NATS until stopped. A worker runs only the objectives of the files that it is\n" +
 			"given, and takes nothing but the parameters' values from the queue.",
-		Args: cobra.MinimumNArgs(1),
+		Example: "  autopilot worker campaign.yaml --parallel 4",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: c.action(func(ctx context.Context, paths []string) error {
 			for _, path := range paths {
 				listed, err := campaign.Load(path)
@@ -150,8 +151,8 @@ func workerCommand(c *console) *cobra.Command {
 			return printJSON(c, map[string]int{"campaigns": len(paths)})
 		}),
 	}
-	command.Flags().Var(countFlag(&w.Parallel, campaign.MaxParallel), "parallel", "how many trials to measure at once (default: 1)")
-	command.Flags().StringVar(&w.Name, "name", "", "what trials call this worker (default: its host and process)")
+	command.Flags().Var(countFlag(&w.Parallel, campaign.MaxParallel), "parallel", "how many trials to measure at once (default 1)")
+	command.Flags().StringVar(&w.Name, "name", "", "the `name` that trials give this worker (default: its host and process)")
 	command.Flags().Var(choiceFlag(&logFormat, "text", "json"), "log-format", "the form of the log on standard error")
 	return command
 }

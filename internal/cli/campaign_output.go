@@ -23,7 +23,7 @@ type trialOutput struct {
 	Value      *float64           `json:"value"`
 	Feasible   bool               `json:"feasible"`
 	Metrics    map[string]float64 `json:"metrics,omitempty"`
-	Seconds    float64            `json:"seconds"`
+	Seconds    float64            `json:"duration_s"`
 	Worker     string             `json:"worker,omitempty"`
 	Error      string             `json:"error,omitempty"`
 	Output     string             `json:"output,omitempty"`

@@ -47,14 +47,14 @@ esac`, "budget: 8\n"+plane)
 }
 
 func TestTheReportSaysWhatMadeTheStoredTrials(t *testing.T) {
-	path, state := withScript(t, "echo 1", "parameters: {seconds: {choices: [a]}, size: {min: 2MB, max: 3MB}}")
+	path, state := withScript(t, "echo 1", "parameters: {duration_s: {choices: [a]}, size: {min: 2MB, max: 3MB}}")
 	table := filepath.Join(state, "all.csv")
 	invoke(t, "campaign", path, "--state", state, "--budget", "1", "--sampler", "random", "--seed", "7")
 	if _, stdout, _ := invoke(t, "campaign", path, "--state", state, "--budget", "2", "--csv", table); !strings.Contains(stdout, "by the random, then bayesian sampler") ||
 		!strings.Contains(stdout, "Trial 1 had the seed 7, and not 1") {
 		t.Errorf("the report is %s", stdout)
 	}
-	if text, _ := os.ReadFile(table); !strings.Contains(string(text), ",seconds,worker,error,parameter.seconds,size,value") || strings.Contains(string(text), "e+06") {
+	if text, _ := os.ReadFile(table); !strings.Contains(string(text), ",duration_s,worker,error,parameter.duration_s,size,value") || strings.Contains(string(text), "e+06") {
 		t.Errorf("the table is %s", text)
 	}
 	checkRefused(t, "only measures", "campaign", path, "--state", state, "--repeat", "1", "--csv", table)

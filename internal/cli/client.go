@@ -14,6 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/pflag"
+
+	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/daemon"
 	"github.com/autopilot/autopilot/internal/input"
 )
@@ -31,6 +34,17 @@ type client struct {
 	url   string
 	state string        // the folder with its token
 	wait  time.Duration // for the daemon to be free, and then for the switches
+}
+
+func (c *client) addFlags(flags *pflag.FlagSet, waitUsage string) {
+	c.wait = defaultWait
+	flags.StringVar(&c.url, "daemon", "http://"+defaultListen, "the daemon's `URL`")
+	flags.Var(&checkedFlag{kind: "time", text: defaultWait.String(), set: func(text string) error {
+		var wait fabric.Seconds
+		err := wait.UnmarshalText([]byte(text))
+		c.wait = wait.Duration()
+		return err
+	}}, "wait", waitUsage)
 }
 
 // A busyError is a refusal that will soon pass.

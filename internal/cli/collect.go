@@ -21,7 +21,8 @@ func collectCommand(c *console) *cobra.Command {
 		Short: "Stream a share of the switches' telemetry to NATS, for a daemon",
 		Long: "Stream the switches' telemetry to NATS until stopped. All the processes that are given the same\n" +
 			"configuration share its devices, and take over those of one that dies.",
-		Args: oneFile("configuration"),
+		Example: "  autopilot collect daemon.yaml",
+		Args:    oneFile("configuration"),
 		RunE: c.action(func(ctx context.Context, args []string) error {
 			settings, _, err := loadDevices(args[0])
 			if err != nil {

@@ -156,9 +156,10 @@ type restoreOutput struct {
 func restoreCommand(c *console) *cobra.Command {
 	a := &agentFlags{console: c}
 	command := &cobra.Command{
-		Use:   "restore UNDO --agent ADDRESS",
-		Short: "Give processes the CPUs that they had before they were pinned",
-		Args:  oneFile("undo"),
+		Use:     "restore UNDO --agent ADDRESS",
+		Short:   "Give processes the CPUs that they had before they were pinned",
+		Example: "  autopilot colocate restore undo.yaml --agent 127.0.0.1:9339",
+		Args:    oneFile("undo"),
 		RunE: c.action(func(ctx context.Context, args []string) error {
 			pins, err := readUndo(args[0])
 			if err != nil {

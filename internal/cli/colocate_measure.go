@@ -46,7 +46,7 @@ func measureCommand(c *console) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.IntVar(&f.CPU, "cpu", 0, "the `number` of the CPU that they share")
-	flags.IntVar(&f.Trials, "trials", usualTrials, "how many mixes of rates and costs to try")
+	flags.IntVar(&f.Trials, "trials", usualTrials, "the `count` of mixes of rates and costs to try")
 	flags.Var(secondsFlag(&f.each), "each", "how long a trial lasts (default 200ms)")
 	flags.Uint64Var(&f.Seed, "seed", 1, "the seed of the mixes and of the training")
 	flags.StringVarP(&f.output, "output", "o", "", "write the model to this `file`, for --overload-model")

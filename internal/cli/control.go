@@ -28,30 +28,38 @@ type controller struct {
 func addControlCommands(root *cobra.Command, c *console) {
 	root.AddGroup(&cobra.Group{ID: "control", Title: "Commands for a running daemon:"})
 	k, planPath, force := &controller{console: c}, "", false
-	add := func(use, short string, args cobra.PositionalArgs, body func(context.Context, []string) error) *cobra.Command {
-		command := &cobra.Command{Use: use, Short: short, Args: args, GroupID: "control", RunE: c.action(body)}
-		command.Flags().StringVar(&k.url, "daemon", "http://"+defaultListen, "the daemon's `URL`")
+	add := func(use, short, example string, args cobra.PositionalArgs, body func(context.Context, []string) error) *cobra.Command {
+		command := &cobra.Command{Use: use, Short: short, Example: "  autopilot " + example, Args: args, GroupID: "control", RunE: c.action(body)}
+		k.addFlags(command.Flags(), "how long to wait for the daemon to be free, and then for the switches")
 		command.Flags().StringVar(&k.state, "state", defaultState, "the daemon's `folder`, for its token unless "+tokenVariable+" is set")
-		command.Flags().DurationVar(&k.wait, "wait", defaultWait, "how long to wait for the daemon to be free, and then for the switches")
 		root.AddCommand(command)
 		return command
 	}
-	add("plan", "Show the change that the daemon proposes, with its reason and forecast gain", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		return k.plan(ctx, planPath)
-	}).Flags().StringVarP(&planPath, "out", "o", "", "save the plan to this `file`, for apply")
-	add("apply PLAN", "Approve a saved plan, unless the fabric has changed since", oneFile("plan"), k.apply)
-	add("rollback [CHANGE]", "Undo a change, by default the latest, and latch its policy off", cobra.MaximumNArgs(1), k.rollback)
-	add("drain ELEMENT", "Move all traffic off a switch (spine2) or cables (leaf1--spine2, leaf1:Ethernet9)", oneElement, func(ctx context.Context, args []string) error {
-		return k.drain(ctx, daemon.DrainRequest{Element: args[0], Force: force})
-	}).Flags().BoolVar(&force, "force", false, "drain even if that uses up the headroom")
-	add("undrain ELEMENT", "Return a drained element to service", oneElement, k.undrain)
-	add("set ELEMENT KNOB=VALUE...", "Change a port's metric, a switch's ECN thresholds or a NIC's DCQCN, with the checks and the undo of any change", cobra.MinimumNArgs(2), k.set).Example =
-		"  autopilot set leaf1 ecn_min_bytes=150kB ecn_max_bytes=1.5MB ecn_percent=10\n  autopilot set leaf1:Ethernet5 metric=20\n  autopilot set h1 increase_interval_us=100"
-	add("release", "Pause, and hand every switch back to plain ECMP and its original settings", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		return k.undo(ctx, "release", []byte{}, "Every switch that the daemon has read is back to plain ECMP and its original settings. It is paused until `autopilot resume`.")
-	})
-	add("pause", "Make no new changes; withdrawals and undos go on", cobra.NoArgs, k.tell("pause", "Paused until `autopilot resume`, also across restarts."))
-	add("resume", "Lift the pause and all latches, and write again to switches that somebody else changed", cobra.NoArgs, k.tell("resume", "Resumed."))
+	add("plan", "Show the change that the daemon proposes, with its reason and forecast gain",
+		"plan -o plan.json", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+			return k.plan(ctx, planPath)
+		}).Flags().StringVarP(&planPath, "output", "o", "", "save the plan to this `file`, for apply")
+	add("apply PLAN", "Approve a saved plan, unless the fabric has changed since",
+		"apply plan.json --state state", oneFile("plan"), k.apply)
+	add("rollback [CHANGE]", "Undo a change, by default the latest, and latch its policy off",
+		"rollback 12 --state state", cobra.MaximumNArgs(1), k.rollback)
+	add("drain ELEMENT", "Move all traffic off a switch (spine2) or cables (leaf1--spine2, leaf1:Ethernet9)",
+		"drain spine2 --state state", oneElement, func(ctx context.Context, args []string) error {
+			return k.drain(ctx, daemon.DrainRequest{Element: args[0], Force: force})
+		}).Flags().BoolVar(&force, "force", false, "drain even if that uses up the headroom")
+	add("undrain ELEMENT", "Return a drained element to service",
+		"undrain spine2 --state state", oneElement, k.undrain)
+	add("set ELEMENT KNOB=VALUE...", "Change a port's metric, a switch's ECN thresholds or a NIC's DCQCN, with the checks and the undo of any change",
+		"set leaf1 ecn_min_bytes=150kB ecn_max_bytes=1.5MB ecn_percent=10\n  autopilot set leaf1:Ethernet5 metric=20\n  autopilot set h1 increase_interval_us=100",
+		cobra.MinimumNArgs(2), k.set)
+	add("release", "Pause, and hand every switch back to plain ECMP and its original settings",
+		"release --state state", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+			return k.undo(ctx, "release", []byte{}, "Every switch that the daemon has read is back to plain ECMP and its original settings. It is paused until `autopilot resume`.")
+		})
+	add("pause", "Make no new changes; withdrawals and undos go on",
+		"pause --state state", cobra.NoArgs, k.tell("pause", "Paused until `autopilot resume`, also across restarts."))
+	add("resume", "Lift the pause and all latches, and write again to switches that somebody else changed",
+		"resume --state state", cobra.NoArgs, k.tell("resume", "Resumed."))
 	root.AddCommand(historyCommand(c))
 }
 

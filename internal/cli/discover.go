@@ -66,7 +66,7 @@ func discoverCommand(c *console) *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVarP(&out, "out", "o", "", "write what was found to this `file`")
+	flags.StringVarP(&out, "output", "o", "", "write what was found to this `file`")
 	flags.Var(secondsFlag(&duration), "duration", "how long to listen (default 3s to 8s)")
 	flags.Var(&checkedFlag{kind: "rate", text: "100Gbps", set: func(text string) error { return defaultRate.UnmarshalText([]byte(text)) }}, "default-rate", "for a port that gives no speed")
 	return command

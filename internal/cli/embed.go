@@ -20,7 +20,8 @@ const maxRandomSites = 10_000
 type embedFlags struct {
 	*console
 	random                  int
-	requests, methods       string
+	requests                string
+	methods                 []string
 	workload                embedding.Workload
 	drawBandwidth, withEach bool
 	seed                    uint64
@@ -42,13 +43,13 @@ func embedCommand(c *console) *cobra.Command {
 	flags.BoolVar(&f.drawBandwidth, "draw-bandwidth", false, "replace each cable's rate by one from 50 to 100 Gbit/s")
 	flags.StringVar(&f.requests, "requests", "", "read the requests from this `file`, and do not draw them")
 	flags.Var(countFlag(&w.Count, embedding.MaxRequests), "count", fmt.Sprintf("how many requests to draw (default %d)", w.Count))
-	flags.Var(countFlag(&w.MostNodes, embedding.MaxRequestNodes), "most-nodes", fmt.Sprintf("the most nodes of a drawn request (default %d)", w.MostNodes))
-	flags.Var(countFlag(&w.MostDemand, 1000), "most-demand", fmt.Sprintf("the most CPUs of a drawn node, and the most rate of a drawn link in %% of a usual cable's (default %d)", w.MostDemand))
+	flags.Var(countFlag(&w.MaxNodes, embedding.MaxRequestNodes), "max-nodes", fmt.Sprintf("the most nodes of a drawn request (default %d)", w.MaxNodes))
+	flags.Var(countFlag(&w.MaxDemand, 1000), "max-demand", fmt.Sprintf("the most CPUs of a drawn node, and the most rate of a drawn link in %% of a usual cable's (default %d)", w.MaxDemand))
 	flags.Var(numberFlag(&w.Load, 0.01, 1e6), "load", "how many drawn requests would be present on average if all were accepted")
-	flags.StringVar(&f.methods, "methods", "greedy,grc,hopfield+greedy,hopfield+grc,nearest+grc", "the `list` of methods to compare")
+	flags.StringSliceVar(&f.methods, "methods", []string{"greedy", "grc", "hopfield+greedy", "hopfield+grc", "nearest+grc"}, "the `names` of the embedders to compare")
 	flags.BoolVar(&f.withEach, "embeddings", false, "show what became of each request")
 	flags.Uint64Var(&f.seed, "seed", 1, "the seed of all that is drawn")
-	for _, drawing := range []string{"count", "most-nodes", "most-demand", "load"} {
+	for _, drawing := range []string{"count", "max-nodes", "max-demand", "load"} {
 		command.MarkFlagsMutuallyExclusive("requests", drawing)
 	}
 	return command
@@ -63,7 +64,10 @@ func embedderNames() (names []string) {
 
 func (f *embedFlags) chosen() (methods []embedding.Method, _ error) {
 	known, seen := embedderNames(), map[int]bool{}
-	for name := range strings.SplitSeq(f.methods, ",") {
+	if len(f.methods) == 0 {
+		return nil, input.Flag("--methods").Errorf("it is empty; choose from %s", strings.Join(known, ", "))
+	}
+	for _, name := range f.methods {
 		at := slices.Index(known, strings.ToLower(strings.TrimSpace(name)))
 		if at < 0 || seen[at] {
 			return nil, input.Flag("--methods").Errorf("%.40q is unknown or comes twice; choose from %s", name, strings.Join(known, ", "))
@@ -97,8 +101,8 @@ func (f *embedFlags) substrate(args []string) (*embedding.Substrate, error) {
 }
 
 func (f *embedFlags) requestsFor(s *embedding.Substrate) ([]embedding.Request, error) {
-	if f.workload.MostNodes < 2 {
-		return nil, input.Flag("--most-nodes").Errorf("a drawn request has at least 2 nodes; give 2 to %d", embedding.MaxRequestNodes)
+	if f.workload.MaxNodes < 2 {
+		return nil, input.Flag("--max-nodes").Errorf("a drawn request has at least 2 nodes; give 2 to %d", embedding.MaxRequestNodes)
 	}
 	if f.requests == "" {
 		return f.workload.Draw(s.Unit, f.seed), nil

@@ -27,7 +27,7 @@ type embedderOutput struct {
 	Revenue        float64           `json:"revenue"`
 	Cost           float64           `json:"cost"`
 	RevenuePerCost float64           `json:"revenue_per_cost"`
-	Seconds        float64           `json:"seconds"`
+	Seconds        float64           `json:"duration_s"`
 	RefusedFor     map[string]int    `json:"refused_for"`
 	Refusals       []refusedRequest  `json:"refusals,omitempty"`
 	Embeddings     []embeddedRequest `json:"embeddings,omitempty"`

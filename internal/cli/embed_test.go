@@ -24,7 +24,7 @@ func TestEmbedShowsEmbeddingsAndRefusals(t *testing.T) {
 
 func TestEmbedKeepsNamesAsText(t *testing.T) {
 	topology := testenv.File(t, "t.csv", "src,dst,capacity\n=a%d,007,100\n007,=a%d,100\n")
-	args := []string{"embed", topology, "--embeddings", "--methods", "grc", "--count", "1", "--most-nodes", "2"}
+	args := []string{"embed", topology, "--embeddings", "--methods", "grc", "--count", "1", "--max-nodes", "2"}
 	if path := invokeJSON[embedOutput](t, exitDone, args...).Methods[0].Embeddings[0].Links[0].Path; min(path[0], path[1]) != "007" || max(path[0], path[1]) != "=a%d" {
 		t.Errorf("got %q", path)
 	}
@@ -37,6 +37,6 @@ func TestEmbedRefusesBadUsage(t *testing.T) {
 	checkRefused(t, "the substrate is not clear", "embed")
 	checkRefused(t, "the substrate is not clear", "embed", example(t, "backbone.graphml"), "--random", "5")
 	checkRefused(t, "unknown or comes twice", "embed", "--random", "5", "--methods", "grc,grc")
-	checkRefused(t, "at least 2 nodes", "embed", "--random", "5", "--most-nodes", "1")
+	checkRefused(t, "at least 2 nodes", "embed", "--random", "5", "--max-nodes", "1")
 	checkRefused(t, "too large for exact search", "embed", "--random", "100", "--methods", "exact")
 }

@@ -43,7 +43,7 @@ func exportCommand(c *console) *cobra.Command {
 		RunE:    c.action(func(ctx context.Context, args []string) error { return e.run(ctx, args[0]) }),
 	}
 	flags := command.Flags()
-	e.span.addFlags(flags, "24h")
+	e.span.addFlags(flags)
 	flags.StringVar(&e.span.state, "state", defaultState, stateUsage)
 	flags.StringVarP(&e.output, "output", "o", "", "the `file` to write")
 	flags.Var(choiceFlag(&e.format, "dot", "graphml", "containerlab", "csv", demandsFormat), "format", "what to write (default: by the output's name)")

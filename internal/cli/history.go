@@ -23,6 +23,7 @@ func historyCommand(c *console) *cobra.Command {
 		Short:   "List what was written, undone and held, and why",
 		Long:    "List the journal's latest steps, or one change's with its edits. It reads the state folder, so the daemon need not run.",
 		GroupID: "control",
+		Example: "  autopilot history --state state\n  autopilot history 12 --state state",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: c.action(func(_ context.Context, args []string) error {
 			if info, err := os.Stat(state); err != nil || !info.IsDir() {

@@ -44,10 +44,11 @@ type modelsOutput struct {
 func modelsCommand(c *console) *cobra.Command {
 	m := &modelsTool{dataFlags: dataFlags{console: c}}
 	command := &cobra.Command{
-		Use:   "models",
-		Short: "List, compare, promote and revert a daemon's models",
-		Args:  cobra.NoArgs,
-		RunE:  c.action(func(context.Context, []string) error { return m.list() }),
+		Use:     "models",
+		Short:   "List, compare, promote and revert a daemon's models",
+		Example: "  autopilot models --state state",
+		Args:    cobra.NoArgs,
+		RunE:    c.action(func(context.Context, []string) error { return m.list() }),
 	}
 	command.PersistentFlags().StringVar(&m.span.state, "state", defaultState, "the daemon's state `folder`")
 	compare := &cobra.Command{
@@ -58,16 +59,19 @@ func modelsCommand(c *console) *cobra.Command {
 	}
 	m.addFlags(compare.Flags(), freshSeed)
 	promote := &cobra.Command{
-		Use:   "promote FILE",
-		Short: "Have the daemon use a model from its next plan on",
-		Args:  oneFile("model"),
-		RunE:  c.action(func(_ context.Context, args []string) error { return m.promote(args[0]) }),
+		Use:     "promote FILE",
+		Short:   "Have the daemon use a model from its next plan on",
+		Example: "  autopilot models promote mine.json --state state",
+		Args:    oneFile("model"),
+		RunE:    c.action(func(_ context.Context, args []string) error { return m.promote(args[0]) }),
 	}
 	promote.Flags().BoolVar(&m.force, "force", false, "even if it did no better than the unlearned method when it was trained")
 	command.AddCommand(compare, promote,
-		&cobra.Command{Use: "list", Short: "List the promoted and the shipped models", Args: cobra.NoArgs, RunE: command.RunE},
+		&cobra.Command{Use: "list", Short: "List the promoted and the shipped models", Example: "  autopilot models list --state state",
+			Args: cobra.NoArgs, RunE: command.RunE},
 		&cobra.Command{
-			Use: "revert KIND", Short: "Go back to the model before the one in use", Args: oneKind,
+			Use: "revert KIND", Short: "Go back to the model before the one in use", Example: "  autopilot models revert forecaster --state state",
+			Args: oneKind,
 			RunE: c.action(func(_ context.Context, args []string) error { return m.revert(args[0]) }),
 		})
 	return command

@@ -84,17 +84,17 @@ func parallelizeCommand(c *console) *cobra.Command {
 	}
 	flags := command.Flags()
 	for _, f := range []struct{ name, form, key, usage string }{
-		{"model", "NAME", "model", "a preset, such as megatron-18b, transformer or llama3-70b"},
-		{"gpus", "N", "gpus", "how many GPUs (default 1024)"},
-		{"fabric", "KIND", "fabric.kind", "sip-ocs (the default), sip-ring, topoopt, fat-tree or servers"},
-		{"rate", "RATE", "fabric.rate", "of each GPU, over all its ports (default 1024Gbps)"},
-		{"ports", "N", "fabric.ports", "of each GPU (default 16 on sip-ocs, 4 on topoopt)"},
-		{"memory", "SIZE", "gpu.memory", "of each GPU (default 80GB)"},
-		{"curve", "CSV", "accuracy.curve", "iterations to accuracy, as batch,iterations (default: an assumed curve)"},
-		{"batch", "N", "fixed.batch", "the samples in one iteration, if they are not to be searched"},
+		{"model", "name", "model", "a preset, such as megatron-18b, transformer or llama3-70b"},
+		{"gpus", "count", "gpus", "how many GPUs (default 1024)"},
+		{"fabric", "kind", "fabric.kind", "sip-ocs (the default), sip-ring, topoopt, fat-tree or servers"},
+		{"rate", "rate", "fabric.rate", "of each GPU, over all its ports (default 1024Gbps)"},
+		{"ports", "count", "fabric.ports", "of each GPU (default 16 on sip-ocs, 4 on topoopt)"},
+		{"memory", "size", "gpu.memory", "of each GPU (default 80GB)"},
+		{"curve", "file", "accuracy.curve", "iterations to accuracy, as batch,iterations (default: an assumed curve)"},
+		{"batch", "count", "fixed.batch", "the samples in one iteration, if they are not to be searched"},
 	} {
 		edits.addFlag(flags, f.name, f.form, f.usage, func(value string, edit func(string, ...string)) error {
-			if _, err := strconv.Atoi(value); err != nil || f.form != "N" {
+			if _, err := strconv.Atoi(value); err != nil || f.form != "count" {
 				value = quoted(value)
 			}
 			edit(value, strings.Split(f.key, ".")...)

@@ -24,8 +24,8 @@ const stateUsage = "the daemon's state `folder`, if the history is kept there"
 // pastTime reads the value of a flag: a time in RFC 3339, or an age.
 func pastTime(flag, text string, now time.Time) (time.Time, error) {
 	at, err := time.Parse(time.RFC3339, text)
-	if age, ageErr := time.ParseDuration(text); ageErr == nil {
-		at, err = now.Add(-age), nil
+	if age := new(fabric.Seconds); age.UnmarshalText([]byte(text)) == nil {
+		at, err = now.Add(-age.Duration()), nil
 	} else if days, daysErr := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); daysErr == nil && strings.HasSuffix(text, "d") {
 		at, err = now.Add(-time.Duration(days)*24*time.Hour), nil
 	}
@@ -79,8 +79,8 @@ func (a *analysis) readPast(ctx context.Context, source, when, state string) err
 // A span is a stretch of a daemon's history, as flags give it.
 type span struct{ from, to, state string }
 
-func (s *span) addFlags(flags *pflag.FlagSet, from string) {
-	flags.StringVar(&s.from, "from", from, "the first `time` of the history, in RFC 3339 or as an age")
+func (s *span) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&s.from, "from", "7d", "the first `time` of the history, in RFC 3339 or as an age")
 	flags.StringVar(&s.to, "to", "0s", "the last `time`")
 }
 

@@ -52,11 +52,11 @@ func placeReplayCommand(c *console) *cobra.Command {
 	flags := command.Flags()
 	f.addFlags(flags)
 	flags.Var(numberFlag(&f.setup.Scale, 0.001, 1024), "scale", "multiply each job's GPUs by this (default: a host's GPUs, so that each becomes a host)")
-	flags.Var(numberFlag(&f.setup.Load, 0, cluster.MaxLoad), "load", fmt.Sprintf("stretch the submissions until jobs ask for this part of the GPU time; 0 keeps them (default %v)", cluster.UsualLoad))
+	flags.Var(numberFlag(&f.setup.Load, 0, cluster.MaxLoad), "load", "stretch the submissions until jobs ask for this part of the GPU time; 0 keeps them")
 	flags.Var(secondsFlag(&f.setup.Restart), "restart", fmt.Sprintf("the time that a job loses when it migrates (default %v)", cluster.UsualRestart))
 	flags.Var(countFlag(&f.jobs, cluster.MaxJobs), "jobs", "replay only the first so many jobs")
 	flags.Var(choiceFlag(&f.routing, "ecmp", "pinning"), "routing", "replay under only this (default: each)")
-	flags.StringSliceVar(&f.methods, "methods", cluster.Methods, "the ways of placing to compare")
+	flags.StringSliceVar(&f.methods, "methods", cluster.Methods, "the `names` of the ways of placing to compare")
 	return command
 }
 

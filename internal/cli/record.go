@@ -33,7 +33,8 @@ func recordCommand(c *console) *cobra.Command {
 		Short: "Record a fabric's telemetry and the decisions of a daemon in shadow mode",
 		Long: "Run a daemon in shadow mode for a while, and keep all that goes into its decisions, for replay.\n" +
 			"`autopilot run --record FILE` does the same for a daemon that writes.",
-		Args: oneFile("configuration"),
+		Example: "  autopilot record daemon.yaml --duration 8h -o night.rec\n  autopilot record devices.yaml --raw -o capture.jsonl",
+		Args:    oneFile("configuration"),
 		RunE: c.action(func(ctx context.Context, args []string) error {
 			settings, text, err := loadDevices(args[0])
 			if err == nil && !raw {
@@ -44,7 +45,7 @@ func recordCommand(c *console) *cobra.Command {
 			}
 			file, err := createOutput(out)
 			if file == nil {
-				return cmp.Or(err, input.Flag("--out").Errorf("there is nowhere to record to; give -o FILE"))
+				return cmp.Or(err, input.Flag("--output").Errorf("there is nowhere to record to; give -o FILE"))
 			}
 			defer discardIfEmpty(out)
 			var heard bool
@@ -59,14 +60,14 @@ func recordCommand(c *console) *cobra.Command {
 			case !heard:
 				return errors.New("no switch sent anything; `autopilot doctor` says why")
 			case c.asJSON:
-				return printJSON(c, map[string]string{"file": out})
+				return printJSON(c, map[string][]string{"written": {out}})
 			}
 			c.say("Recorded. To see it: autopilot replay %s\n", out)
 			return nil
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVarP(&out, "out", "o", "", "the new `file`")
+	flags.StringVarP(&out, "output", "o", "", "the new `file`")
 	flags.Var(secondsFlag(&duration), "duration", "how long to record, unless it is interrupted (default 1min)")
 	flags.BoolVar(&raw, "raw", false, "keep the switches' own messages instead, as lines of protojson; this needs no topology")
 	flags.Uint64Var(&seed, "seed", seed, "the seed of the policies' searches and training")

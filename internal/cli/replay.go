@@ -50,7 +50,8 @@ func replayCommand(c *console) *cobra.Command {
 		Short: "Read captured telemetry, or make a recording's decisions again",
 		Long: "Read a capture as the collector would: protojson, prototext, gnmic's json or event format, or SONiC's counters.\n" +
 			"A recording of autopilot's own also goes through the control loop again, and gives status 1 if a decision differs.",
-		Args: oneFile("capture"),
+		Example: "  autopilot replay night.rec\n  autopilot replay capture.jsonl --profile sonic --json",
+		Args:    oneFile("capture"),
 		RunE: c.action(func(ctx context.Context, args []string) error {
 			place := input.Place{File: args[0]}
 			file, err := os.Open(args[0])

@@ -64,7 +64,7 @@ func suggestCommand(c *console) *cobra.Command {
 	}
 	flags := command.Flags()
 	r.measurementFiles.addFlags(flags)
-	flags.VarP(countFlag(&r.count, maxSuggestions), "count", "n", "how many to suggest (default: 6)")
+	flags.Var(countFlag(&r.count, maxSuggestions), "count", "how many to suggest (default 6)")
 	flags.StringVarP(&r.outputPath, "output", "o", "", "write a campaign that runs them to this `file`, and "+launcherName+" beside it if there is none")
 	flags.Uint64Var(&r.seed, "seed", 1, "the seed of the hash functions")
 	return command

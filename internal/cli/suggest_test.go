@@ -33,7 +33,7 @@ func TestSuggestionsRunAsACampaignThatCalibrateTakes(t *testing.T) {
 	}
 	t.Setenv("PATH", folder+string(os.PathListSeparator)+os.Getenv("PATH"))
 	trials, state := filepath.Join(folder, "trials.yaml"), filepath.Join(folder, "state")
-	first := invokeJSON[suggestOutput](t, exitDone, "suggest", scenario, "-n", "5", "-o", trials)
+	first := invokeJSON[suggestOutput](t, exitDone, "suggest", scenario, "--count", "5", "-o", trials)
 	checkRefused(t, "cannot read its trials.jsonl", "calibrate", scenario, "--campaign", state)
 	for range 2 { // the second makes none
 		if status, stdout, stderr := invoke(t, "campaign", trials, "--state", state); status != exitDone || !strings.HasPrefix(stdout, "5 trials by the listed") {
@@ -57,7 +57,7 @@ func TestSuggestionsRunAsACampaignThatCalibrateTakes(t *testing.T) {
 func TestBadInputToSuggest(t *testing.T) {
 	scenario := testenv.File(t, "s.yaml", largeAndSmall)
 	checkRefused(t, "no job sends between hosts", "suggest", example(t, "wan.yaml"))
-	checkRefused(t, "from 1 to 64", "suggest", scenario, "-n", "0")
+	checkRefused(t, "from 1 to 64", "suggest", scenario, "--count", "0")
 	checkRefused(t, "the command's input", "suggest", scenario, "-o", scenario)
 	checkRefused(t, "times.csv:2: 1ms is impossible", "suggest", scenario, "--measured", testenv.File(t, "times.csv", "job,iteration_s\nlarge,0.001\n"))
 }

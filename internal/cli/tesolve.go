@@ -71,7 +71,7 @@ func teSolveCommand(c *console) *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&f.topology, "topology", "", "the network: a topology `file` in any format that a scenario can name, or a scenario")
 	flags.StringVar(&f.demands, "demands", "", "the traffic: a `file` of Repetita demands, or a series")
-	flags.IntVar(&f.row, "row", 0, "which row of a series to solve, counted from 0")
+	flags.IntVar(&f.row, "row", 0, "the `number` of the row of a series to solve, counted from 0")
 	flags.StringVar(&f.paths, "paths", "", "use only the paths in this `file` of src,dst,rank,path (default: any routing)")
 	flags.Var(numberFlag(&f.gap, 1e-6, 1), "gap", "stop when the peak is proved to be within this part of the optimum")
 	flags.StringVar(&f.routes, "routes", "", "write each node's shares for each destination to this CSV `file`")

@@ -97,7 +97,7 @@ func (d *dataFlags) addFlags(flags *pflag.FlagSet, seed uint64) {
 	flags.StringVar(&d.demands, "demands", "", "use the series in this `file`, and not generated data")
 	flags.StringVar(&d.topology, "topology", "", "the topology's `file`, for --demands")
 	flags.StringVar(&d.history, "history", "", "use the demands recorded by the daemon with this configuration `file`")
-	d.span.addFlags(flags, "7d")
+	d.span.addFlags(flags)
 	flags.Uint64Var(&d.seed, "seed", seed, "the seed of generated data and of the training")
 }
 

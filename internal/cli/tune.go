@@ -61,7 +61,7 @@ func tuneCommand(c *console) *cobra.Command {
 	r.maxPauses = -1 // no bound, which the help should not show as a default
 	flags.StringSliceVar(&r.devices, "devices", nil, "turn only what these can hold: "+strings.Join(vendorNames(), ", ")+", or a profile's file (default: any switch, and mlx5)")
 	flags.Var(countFlag(&r.Evaluations, maxEvaluations), "evaluations", "the most runs of the packet engine, from 2 (default: 60, or fewer if they are slow)")
-	flags.Var(countFlag(&r.Screenings, maxScreenings), "screenings", "how many settings the fluid engine tries first (default: 300)")
+	flags.Var(countFlag(&r.Screenings, maxScreenings), "screenings", "how many settings the fluid engine tries first (default 300)")
 	flags.BoolVar(&r.unscreened, "no-screening", false, "leave the fluid engine out")
 	flags.Uint64Var(&r.Seed, "seed", 1, "the seed of the search, the hash functions and the marking")
 	flags.StringVar(&r.htmlPath, "html", "", "write a report with the trade between time and latency to this `file`")

@@ -26,7 +26,8 @@ func version() string {
 
 func versionCommand(c *console) *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Use: "version", Short: "Print the version", Example: "  autopilot version --json",
+		Args: cobra.NoArgs,
 		RunE: c.action(func(context.Context, []string) error {
 			out := versionOutput{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 			if c.asJSON {

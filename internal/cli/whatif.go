@@ -58,7 +58,7 @@ func whatIfCommand(c *console) *cobra.Command {
 	flags.Lookup("each-failure").NoOptDefVal = "all"
 	flags.Var(numberFlag(&w.maxSlowdown, 0.01, 1e6), "max-slowdown", "exit with status 3 if, untouched, anything slows by more than this factor or is cut off")
 	flags.StringVar(&w.at, "at", "", "start from the fabric as the daemon recorded it at this `time`, in RFC 3339 or as an age like 90m")
-	flags.StringVar(&w.state, "state", "", stateUsage+" (default "+defaultState+")")
+	flags.StringVar(&w.state, "state", defaultState, stateUsage)
 	w.addFlags(flags)
 	return command
 }
@@ -88,9 +88,9 @@ func (w *whatIf) run(ctx context.Context, source string) error {
 
 func (w *whatIf) readSource(ctx context.Context, source string) error {
 	if w.at != "" {
-		return w.readPast(ctx, source, w.at, cmp.Or(w.state, defaultState))
+		return w.readPast(ctx, source, w.at, w.state)
 	}
-	if w.state != "" {
+	if w.state != defaultState {
 		return input.Flag("--state").Errorf("it says where the history is; add --at, or leave it out")
 	}
 	return w.read(ctx, source)

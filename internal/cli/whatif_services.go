@@ -135,7 +135,7 @@ func (b *serviceBaseline) storeAnswers(q serviceQuestion, store *kvcache.Store) 
 		with := func(size int) serviceState {
 			return storeState(study.Evaluate(q.network, design, size, kvcache.Sketched, offered))
 		}
-		after, repaired := with(cmp.Or(store.Items, min(kept, store.MostItems))), with(best)
+		after, repaired := with(cmp.Or(store.Items, min(kept, store.MaxItems))), with(best)
 		if repaired.perSecond <= after.perSecond {
 			repaired = after
 		}

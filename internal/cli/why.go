@@ -59,8 +59,7 @@ func whyCommand(c *console) *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVar(&q.url, "daemon", "http://"+defaultListen, "the daemon's `URL`")
-	flags.DurationVar(&q.wait, "wait", defaultWait, "how long to wait for a daemon that has yet to measure enough")
+	q.addFlags(flags, "how long to wait for a daemon that has yet to measure enough")
 	flags.StringVar(&q.recording, "recording", "", "ask about this `file`, from record or run --record, and not the daemon")
 	flags.Var(&checkedFlag{kind: "time", set: q.setMoment}, "at", "when in the recording: after its start (90s), or a date (2026-01-31T03:20:00Z); by default the job's end")
 	flags.BoolVar(&q.options.Paths, "paths", false, "also show the path that each of the job's flows is estimated to take")

@@ -31,7 +31,7 @@ type Answer struct {
 	Runs    int        `json:"runs"`
 	CutOff  bool       `json:"cut_off"`
 	Jobs    []Compared `json:"jobs"` // iteration times in seconds
-	Peak    Compared   `json:"peak_utilization"`
+	Peak    Compared   `json:"mlu"`
 }
 
 // WhatIfs answers one question at a time, one run at a time, so that the loop keeps the other cores. The zero value is ready.

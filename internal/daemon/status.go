@@ -23,7 +23,7 @@ type Status struct {
 	NICs             []DeviceStatus `json:"nics"`
 	LinksDown        []string       `json:"links_down"`
 	Jobs             []JobStatus    `json:"jobs"`
-	PeakUtilization  *float64       `json:"peak_utilization"`
+	PeakUtilization  *float64       `json:"mlu"`
 	DemandsEstimated bool           `json:"demands_estimated"` // from the links' loads
 	TwinError        float64        `json:"twin_error"`
 	Twin             TwinStatus     `json:"twin"`

@@ -70,7 +70,7 @@ func TestNoEmbedderBeatsExactSearchAndAllComeNearIt(t *testing.T) {
 	const cases = 150
 	for seed := range uint64(cases) {
 		s := Random(7, seed)
-		requests := Workload{Count: 1, MostNodes: 4, MostDemand: 80, Load: 1}.Draw(s.Unit, seed)
+		requests := Workload{Count: 1, MaxNodes: 4, MaxDemand: 80, Load: 1}.Draw(s.Unit, seed)
 		best, err := newAttempt(newLedger(s), &requests[0], grcRank).cheapest()
 		if err != nil || Audit(s, requests, []Outcome{{Embedding: best}}) != nil {
 			t.Fatalf("case %d: %+v, %v", seed, best, err)
@@ -181,7 +181,7 @@ func TestTheShortlistLowersCostAndRepeats(t *testing.T) {
 		"random": Random(60, 7), "in pieces": substrateOf(t, "{switches: [a, b, c, d, e], links: [{a: a, b: b, rate: 1G}, {a: c, b: d, rate: 1G}]}", 7),
 		"more hosts than neurons": substrateOf(t, "{fat_tree: {k: 8, host_rate: 100G}}", 7),
 	} {
-		requests := Workload{Count: 60, MostNodes: 8, MostDemand: 40, Load: 25}.Draw(s.Unit, 7)
+		requests := Workload{Count: 60, MaxNodes: 8, MaxDemand: 40, Load: 25}.Draw(s.Unit, 7)
 		plain, listed := run(t, "grc", s, requests, 7), run(t, "hopfield+grc", s, requests, 7)
 		if listed.Revenue < 0.95*plain.Revenue || name != "in pieces" && listed.Revenue/listed.Cost < 1.1*plain.Revenue/plain.Cost {
 			t.Errorf("%s: revenue %g for %g with the shortlist, and %g for %g without", name, listed.Revenue, listed.Cost, plain.Revenue, plain.Cost)

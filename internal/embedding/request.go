@@ -51,15 +51,15 @@ func (r *Request) worth(e *Embedding, unit fabric.BitRate) (revenue, cost float6
 
 // A Workload describes requests that are to be drawn.
 type Workload struct {
-	Count, MostNodes int
-	// MostDemand bounds a node's CPUs, and a link's rate in the substrate's unit.
-	MostDemand int
+	Count, MaxNodes int
+	// MaxDemand bounds a node's CPUs, and a link's rate in the substrate's unit.
+	MaxDemand int
 	// Load is how many requests would be present on average if all were accepted.
 	Load float64
 }
 
 // UsualWorkload is the one that is customary in the field.
-func UsualWorkload() Workload { return Workload{Count: 2500, MostNodes: 20, MostDemand: 50, Load: 25} }
+func UsualWorkload() Workload { return Workload{Count: 2500, MaxNodes: 20, MaxDemand: 50, Load: 25} }
 
 // Draw gives Poisson arrivals with exponential lifetimes. In each, half of the pairs of nodes are linked.
 func (w Workload) Draw(unit fabric.BitRate, seed uint64) []Request {
@@ -68,12 +68,12 @@ func (w Workload) Draw(unit fabric.BitRate, seed uint64) []Request {
 	for i := range requests {
 		now += random.ExpFloat64() * meanLifetime / w.Load
 		r := Request{Name: "r" + strconv.Itoa(i+1), At: fabric.Seconds(now), Until: fabric.Seconds(now + random.ExpFloat64()*meanLifetime)}
-		for node := range 2 + random.IntN(w.MostNodes-1) {
-			r.Nodes = append(r.Nodes, Node{"v" + strconv.Itoa(node+1), 1 + random.IntN(w.MostDemand)})
+		for node := range 2 + random.IntN(w.MaxNodes-1) {
+			r.Nodes = append(r.Nodes, Node{"v" + strconv.Itoa(node+1), 1 + random.IntN(w.MaxDemand)})
 		}
 		r.Links = connectedGraph(random, len(r.Nodes), 0.5)
 		for link := range r.Links {
-			r.Links[link].Rate = fabric.BitRate(1+random.IntN(w.MostDemand)) * unit
+			r.Links[link].Rate = fabric.BitRate(1+random.IntN(w.MaxDemand)) * unit
 		}
 		requests[i] = r
 	}

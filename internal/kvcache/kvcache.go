@@ -56,7 +56,7 @@ type Store struct {
 	OfferedPerSecond   float64        // at which latency is given; zero for half of what the store bears without a cache
 	HostDelay          fabric.Seconds // in a host's stack, for each message
 
-	Items, MostItems                    int // in all the caches together; zero Items leaves the size to the policy
+	Items, MaxItems                     int // in all the caches together; zero Items leaves the size to the policy
 	CacheHost                           fabric.NodeID
 	HasCacheHost                        bool
 	CacheHostPerSecond, SwitchPerSecond float64
@@ -69,7 +69,7 @@ func DefaultStore() Store {
 		Designs: Designs(), Partitions: 1, Workload: Workload{Keys: 1e6, Skew: 0.99}, Key: 16, Value: 128,
 		Policy:             Policy{Interval: 0.1, SamplesPerSecond: 500_000, UpdatesPerSecond: 10_000, SketchWidth: 1 << 16, Threshold: 2, Memory: 0.8, Tolerance: 0.05},
 		PartitionPerSecond: 100_000, HostDelay: 5e-6,
-		MostItems: 1 << 16, CacheHostPerSecond: 10e6, SwitchPerSecond: 2e9, SwitchKey: 16, SwitchValue: 128,
+		MaxItems: 1 << 16, CacheHostPerSecond: 10e6, SwitchPerSecond: 2e9, SwitchKey: 16, SwitchValue: 128,
 	}
 }
 

@@ -35,7 +35,7 @@ func NewStudy(store *Store, seed uint64) *Study {
 
 // For gives the study of another store, which shares the work of this one if it can.
 func (s *Study) For(store *Store) *Study {
-	if store.Workload == s.Workload && store.Policy == s.Policy && store.MostItems == s.MostItems && len(store.Servers)*store.Partitions == s.partitions {
+	if store.Workload == s.Workload && store.Policy == s.Policy && store.MaxItems == s.MaxItems && len(store.Servers)*store.Partitions == s.partitions {
 		return &Study{store, s.history}
 	}
 	return NewStudy(store, s.seed)
@@ -86,14 +86,14 @@ func (s *Study) usable(network *transit.Network, design Design) (_ *layout, fall
 
 // Sizes are those that the policy considers: 1, 2 and 5 times the powers of ten, and the largest.
 func (s *Study) Sizes() (sizes []int) {
-	for power := 1; power < s.MostItems; power *= 10 {
+	for power := 1; power < s.MaxItems; power *= 10 {
 		for _, factor := range []int{1, 2, 5} {
-			if factor*power < s.MostItems {
+			if factor*power < s.MaxItems {
 				sizes = append(sizes, factor*power)
 			}
 		}
 	}
-	return append(sizes, s.MostItems)
+	return append(sizes, s.MaxItems)
 }
 
 // Size is the policy's choice: the fewest of the keys that the sketch finds hottest, perhaps none, which come within the
@@ -104,7 +104,7 @@ func (s *Study) Size(network *transit.Network, design Design) int {
 		return 0
 	}
 	if s.ranking == nil {
-		s.ranking = &track(s.Workload, s.popularity, s.Policy, s.MostItems, 0, ^s.seed)[0]
+		s.ranking = &track(s.Workload, s.popularity, s.Policy, s.MaxItems, 0, ^s.seed)[0]
 	}
 	sizes, best := append([]int{0}, s.Sizes()...), 0.0
 	rates := make([]float64, len(sizes))

@@ -38,7 +38,7 @@ type storeSpec struct {
 	} `yaml:"moves"`
 	Cache struct {
 		Items       yamlfile.At[int] `yaml:"items"`
-		MostItems   yamlfile.At[int] `yaml:"most_items"`
+		MaxItems    yamlfile.At[int] `yaml:"max_items"`
 		Host        name             `yaml:"host"`
 		HostRate    number           `yaml:"host_queries_per_s"`
 		SwitchRate  number           `yaml:"switch_queries_per_s"`
@@ -92,8 +92,8 @@ func (r *serviceReader) storeWorkload(spec *storeSpec, w *kvcache.Workload) {
 
 func (r *serviceReader) storeCache(spec *storeSpec, s *kvcache.Store) {
 	cache := &spec.Cache
-	override(&r.overrides, &s.MostItems, "cache.most_items", cache.MostItems, 1, kvcache.MaxItems)
-	override(&r.overrides, &s.Items, "cache.items, which cache.most_items bounds,", cache.Items, 1, s.MostItems)
+	override(&r.overrides, &s.MaxItems, "cache.max_items", cache.MaxItems, 1, kvcache.MaxItems)
+	override(&r.overrides, &s.Items, "cache.items, which cache.max_items bounds,", cache.Items, 1, s.MaxItems)
 	override(&r.overrides, &s.CacheHostPerSecond, "cache.host_queries_per_s", cache.HostRate, 1, 1e12)
 	override(&r.overrides, &s.SwitchPerSecond, "cache.switch_queries_per_s", cache.SwitchRate, 1, 1e12)
 	override(&r.overrides, &s.SwitchKey, "cache.switch_key", cache.SwitchKey, 1, 1000)

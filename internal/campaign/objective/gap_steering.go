@@ -17,7 +17,7 @@ func (c steeringContest) metrics(f *find, values space.Values) ([]string, error)
 		return nil, c.Runs.Place.Errorf("demands are played once; remove `runs`")
 	}
 	_, _, err := policyMetrics(c.Policy, f.Scenario, values)
-	return []string{"gap", "sure_gap", "ecmp_gap", "p99_gap", "peak_utilization", "lower_bound"}, err
+	return []string{"gap", "sure_gap", "ecmp_gap", "p99_gap", "mlu", "lower_bound"}, err
 }
 
 func (c steeringContest) measure(ctx context.Context, f *find, request Request) (map[string]float64, error) {
@@ -35,6 +35,6 @@ func (c steeringContest) measure(ctx context.Context, f *find, request Request) 
 	previous, _ := results[3].Ratios(optimum)
 	return map[string]float64{
 		"gap": mean - 1, "sure_gap": mean/min(ecmp, previous) - 1, "ecmp_gap": mean/ecmp - 1, "p99_gap": high - 1,
-		"peak_utilization": stat.Mean(ours.Peaks, nil), "lower_bound": stat.Mean(optimum, nil),
+		"mlu": stat.Mean(ours.Peaks, nil), "lower_bound": stat.Mean(optimum, nil),
 	}, nil
 }

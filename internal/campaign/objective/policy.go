@@ -52,7 +52,7 @@ func policyMetrics(name yamlfile.At[string], s *scenario.Scenario, values space.
 	case name.Value == te.Name && (len(s.Demands.Rows) < 2 || s.StatePlace.File != ""):
 		return nil, t, name.Place.Errorf("%s is scored on a series of demands over the intact fabric; give the scenario a `demands_file` of two rows or more, and nothing `down`", te.Name)
 	case name.Value == te.Name:
-		return []string{"peak_utilization", "mean_ratio", "p99_ratio", "edits", "plan_s"}, t, nil
+		return []string{"mlu", "mean_ratio", "p99_ratio", "edits", "plan_s"}, t, nil
 	case len(s.Jobs) == 0:
 		return nil, t, name.Place.Errorf("%s has nothing to do; give the scenario `jobs`", name.Value)
 	case name.Value == rewiring.Name:
@@ -145,6 +145,6 @@ func (t tuned) backtest(ctx context.Context, s *scenario.Scenario, seed uint64) 
 	r := results[0]
 	mean, high := r.Ratios(optimum[0].Peaks)
 	return map[string]float64{
-		"peak_utilization": stat.Mean(r.Peaks, nil), "mean_ratio": mean, "p99_ratio": high, "edits": r.Edits, "plan_s": took.Seconds() / float64(len(r.Peaks)),
+		"mlu": stat.Mean(r.Peaks, nil), "mean_ratio": mean, "p99_ratio": high, "edits": r.Edits, "plan_s": took.Seconds() / float64(len(r.Peaks)),
 	}, nil
 }

@@ -168,10 +168,10 @@ func metricNames(c twin.Case) (names []string) {
 		names = append(names, "makespan_s", "mean_completion_s", "small_completion_s")
 	}
 	if names != nil {
-		return append(names, "pfc_pauses", "peak_utilization")
+		return append(names, "pfc_pauses", "mlu")
 	}
 	if len(c.Demands.Rows) > 0 {
-		return []string{"peak_utilization"}
+		return []string{"mlu"}
 	}
 	return nil
 }
@@ -187,7 +187,7 @@ func predict(c twin.Case, options twin.Options) (map[string]float64, error) {
 	case f.Undelivered > 0 || math.IsInf(float64(f.Makespan.Mean), 0) || slices.ContainsFunc(f.Jobs, func(job twin.JobForecast) bool { return job.CutOff }):
 		return nil, errors.New("some of the traffic is cut off")
 	}
-	all := map[string]float64{"makespan_s": float64(f.Makespan.Mean), "mean_completion_s": float64(f.MeanCompletion), "pfc_pauses": f.Pauses, "peak_utilization": f.PeakUtilization.Mean}
+	all := map[string]float64{"makespan_s": float64(f.Makespan.Mean), "mean_completion_s": float64(f.MeanCompletion), "pfc_pauses": f.Pauses, "mlu": f.PeakUtilization.Mean}
 	for _, job := range f.Jobs {
 		slowdown, jobs := float64(job.Iteration.Mean/job.Ideal), float64(len(f.Jobs))
 		all["slowdown"], all["worst_slowdown"] = all["slowdown"]+slowdown/jobs, max(all["worst_slowdown"], slowdown)

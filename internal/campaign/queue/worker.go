@@ -105,7 +105,7 @@ func (w Worker) measure(ctx context.Context, c *campaign.Campaign, message jetst
 		outcome, err = c.Measure(ctx, task)
 	}
 	if outcome.Worker = w.Name; err == nil {
-		w.Log.Info("measured", "campaign", c.Name, "trial", task.Number, "seconds", outcome.Seconds, "error", outcome.Error)
+		w.Log.Info("measured", "campaign", c.Name, "trial", task.Number, "duration_s", outcome.Seconds, "error", outcome.Error)
 	}
 	return outcome, err
 }

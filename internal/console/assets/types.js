@@ -87,7 +87,7 @@
 /** @typedef {{cause: string, cost_s: number, where: string[] | null, evidence: string[] | null, remedy: string, could_also_be?: {cause: string, measure: string}[] | null}} Cause */
 /** @typedef {{verdict: string, iteration_s: number | null, ideal_s: number, causes: Cause[] | null, notes?: string[] | null}} Diagnosis */
 /** @typedef {{name?: string, before: number | null, after: number | null, repaired: number | null}} Compared */
-/** @typedef {{element: string, runs: number, cut_off: boolean, jobs: Compared[], peak_utilization: Compared}} WhatIf */
+/** @typedef {{element: string, runs: number, cut_off: boolean, jobs: Compared[], mlu: Compared}} WhatIf */
 /** @typedef {{number: number, parameters: Record<string, string | number>, value: number | null, feasible: boolean, error?: string}} Trial */
 /** @typedef {{name: string, metric: string, maximize: boolean, budget: number, best?: number, trials: Trial[], error?: string}} Campaign */
 /** @typedef {{time: string, kind: string, text: string}} Report */

@@ -43,7 +43,7 @@ function change(before, after) {
 }
 
 /** @param {WhatIf} answer */
-function describe({ jobs, cut_off, runs, peak_utilization: peak }) {
+function describe({ jobs, cut_off, runs, mlu: peak }) {
   const slowed = jobs.filter((job) => harm(job) > noticeable).length;
   return [
     cut_off && h('p', { class: 'bad' }, 'Some traffic would be cut off.'),

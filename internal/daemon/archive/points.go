@@ -120,7 +120,7 @@ func (s *sheet) addControl(status *loop.Status) {
 		}
 	}
 	var whole, forecast numbers
-	addFresh(&whole, "peak_utilization", status.Measured.PeakUtilization)
+	addFresh(&whole, "mlu", status.Measured.PeakUtilization)
 	whole.add("twin_error", status.Twin.Miss)
 	s.add("loop", whole)
 	if decision := &status.Decision; decision.Change.Len() > 0 {
