@@ -50,7 +50,8 @@ func doctorCommand(c *console) *cobra.Command {
 		Short: "Say what each switch and NIC offers, what it lacks and which policies can work",
 		Long: "Listen to each device for a few seconds, and read its settings. Nothing is written.\n" +
 			"The configuration needs only `version` and `devices`. The status is 1 if a device cannot be watched.",
-		Args: oneFile("configuration"),
+		Example: "  autopilot doctor daemon.yaml",
+		Args:    oneFile("configuration"),
 		RunE: c.action(func(ctx context.Context, args []string) error {
 			settings, _, err := loadDevices(args[0])
 			if err != nil {
@@ -60,7 +61,7 @@ func doctorCommand(c *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.showFindings(taken.Diagnose(ctx, settings.Scheduler != nil))
+			return c.showFindings(taken.Diagnose(ctx, settings.CircuitSwitches, settings.Scheduler != nil))
 		}),
 	}
 	command.Flags().Var(secondsFlag(&duration), "duration", "how long to listen (default 3s to 8s)")
@@ -126,8 +127,12 @@ func (c *console) tabulateFindings(findings []survey.Finding) {
 			}
 		}
 		counters := f.Offers["out_octets"]
+		heard := []string{fmt.Sprint(counters.Subjects), fmt.Sprint(f.Offers["neighbour"].Subjects), fmt.Sprintf("%.1fs", max(counters.AgeS, 0))}
+		if f.CircuitSwitch {
+			heard = []string{"-", "-", "-"}
+		}
 		rows = append(rows, []string{
-			f.Name, "yes", f.Profile, fmt.Sprint(counters.Subjects), fmt.Sprint(f.Offers["neighbour"].Subjects), fmt.Sprintf("%.1fs", max(counters.AgeS, 0)),
+			f.Name, "yes", f.Profile, heard[0], heard[1], heard[2],
 			cmp.Or(knobGroups.Replace(strings.Join(f.Writable, " ")), "nothing"), cmp.Or(strings.Join(able, " "), "none"),
 		})
 	}

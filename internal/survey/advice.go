@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
@@ -23,7 +24,7 @@ func (f *Finding) turns(kinds []fabric.KnobKind) bool {
 
 func (f *Finding) firstLack(own ...need) string {
 	common := []need{
-		{f.Problem == "", "it cannot be watched"}, {f.NIC || f.offers(profile.Up), "it gives no port status, so no failure would be seen"},
+		{f.Problem == "", "it cannot be watched"}, {f.NIC || f.CircuitSwitch || f.offers(profile.Up), "it gives no port status, so no failure would be seen"},
 		{f.Unreadable == "", "its settings cannot be read"},
 	}
 	for _, n := range append(common, own...) {
@@ -34,17 +35,29 @@ func (f *Finding) firstLack(own ...need) string {
 	return ""
 }
 
-func (f *Finding) advise(can fabric.Abilities, hasJobs, hasNICs bool) {
+// advise names aggregation and circuits only if the topology has a use for them at this device.
+func (f *Finding) advise(topology *fabric.Topology, node fabric.NodeID, can fabric.Abilities, hasJobs, hasNICs bool) {
 	jobs := need{hasJobs, "no `scheduler` gives a job list"}
+	if f.Policies = (map[string]string{}); topology.Nodes[node].Aggregator != nil {
+		f.Policies["aggregation"] = f.firstLack(need{can.Trees, "its profile writes no `trees`"}, jobs)
+	}
+	if f.CircuitSwitch {
+		f.Policies["circuits"] = f.firstLack(jobs)
+		return
+	}
+	if slices.ContainsFunc(topology.Nodes[node].Out, func(link fabric.LinkID) bool { _, optical := topology.Circuit(link); return optical }) {
+		drains := can.Knobs[fabric.Metric].Holds(fabric.DrainMetric) && f.turns([]fabric.KnobKind{fabric.Metric})
+		f.Policies["circuits"] = f.firstLack(need{drains, "its ports cannot be drained, which needs a profile with metrics and `names: {isis: NAME}`"}, jobs)
+	}
 	if f.NIC {
-		f.Policies = map[string]string{"congestion": f.firstLack(
+		f.Policies["congestion"] = f.firstLack(
 			need{f.turns(congestion.Kinds[congestion.Increase:]), "it runs no DCQCN, or its agent cannot read the parameters"},
 			need{f.offers(profile.Notices), "it counts no congestion notifications"}, jobs,
-		)}
+		)
 		return
 	}
 	_, named := can.Knobs[fabric.ECNMinBytes]
-	f.Policies = map[string]string{
+	maps.Copy(f.Policies, map[string]string{
 		"pinning":             f.firstLack(need{can.Routes.Ways > 0, "its profile writes no routes"}, jobs),
 		"traffic_engineering": f.firstLack(need{can.Tunnels.Ways > 0, "its profile writes no tunnels"}, need{f.offers(profile.TunnelOctets), "it counts no tunnels"}),
 		"congestion": f.firstLack(
@@ -52,7 +65,7 @@ func (f *Finding) advise(can fabric.Abilities, hasJobs, hasNICs bool) {
 			need{f.turns(congestion.Kinds[:congestion.Increase]), "it has no ECN thresholds under that ecn_profile"},
 			need{f.offers(profile.ECNMarks), "it counts no ECN marks"}, need{hasNICs, "no NIC is among the `devices`"}, jobs,
 		),
-	}
+	})
 }
 
 // addCongestionNotes says what a switch lacks that does not stop the policy from the start.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,10 +21,12 @@ const clockTolerance = 10 * time.Second
 
 // A Finding is the state of one device.
 type Finding struct {
-	Name     string `json:"name"`
-	Address  string `json:"address"`
-	NIC      bool   `json:"nic"`
-	Connects bool   `json:"connects"`
+	Name    string `json:"name"`
+	Address string `json:"address"`
+	NIC     bool   `json:"nic"`
+	// CircuitSwitch means that it sends no telemetry, and is only asked for its circuits.
+	CircuitSwitch bool `json:"circuit_switch"`
+	Connects      bool `json:"connects"`
 	// Problem is why it cannot be watched, or empty.
 	Problem string `json:"problem"`
 	Profile string `json:"profile"`
@@ -46,23 +49,39 @@ type Offer struct {
 	AgeS     float64 `json:"age_s"` // of the oldest
 }
 
-// Diagnose also reads each device's settings. hasJobs says whether a job list is configured.
-func (s *Survey) Diagnose(ctx context.Context, hasJobs bool) []Finding {
-	findings := make([]Finding, len(s.Devices))
+// Diagnose also reads each device's settings, and those of the circuit switches. hasJobs says whether a job list is configured.
+func (s *Survey) Diagnose(ctx context.Context, circuitSwitches []fabric.Device, hasJobs bool) []Finding {
+	findings := make([]Finding, len(s.Devices)+len(circuitSwitches))
 	hasNICs := slices.ContainsFunc(s.Devices, func(d Device) bool { return !s.Topology.Nodes[d.Node].IsSwitch() })
 	var reading sync.WaitGroup
 	for i, d := range s.Devices {
 		reading.Go(func() {
 			f := s.telemetryOf(d)
-			f.advise(s.settingsOf(ctx, d, &f), hasJobs, hasNICs)
+			f.advise(s.Topology, d.Node, s.settingsOf(ctx, d, &f), hasJobs, hasNICs)
 			if hasNICs && !f.NIC {
 				f.addCongestionNotes(d)
 			}
 			findings[i] = f
 		})
 	}
+	for i, device := range circuitSwitches {
+		reading.Go(func() { findings[len(s.Devices)+i] = s.askCircuitSwitch(ctx, device, hasJobs) })
+	}
 	reading.Wait()
 	return findings
+}
+
+func (s *Survey) askCircuitSwitch(ctx context.Context, device fabric.Device, hasJobs bool) Finding {
+	f := Finding{
+		Name: s.Topology.Nodes[device.Node].Name, Address: device.Address, CircuitSwitch: true, Connects: true, Profile: device.Profile,
+		Offers: map[string]Offer{}, Missing: []string{}, Writable: []string{}, Notes: []string{},
+	}
+	can := s.settingsOf(ctx, Device{Device: device}, &f)
+	if f.Connects = f.Unreadable == ""; !f.Connects {
+		f.Problem = "its circuits cannot be read, and a daemon waits for them: " + strings.TrimPrefix(f.Unreadable, f.Name+": ")
+	}
+	f.advise(s.Topology, device.Node, can, hasJobs, false)
+	return f
 }
 
 func (s *Survey) telemetryOf(d Device) Finding {
@@ -143,7 +162,7 @@ func (s *Survey) settingsOf(ctx context.Context, d Device, f *Finding) (can fabr
 		return can
 	}
 	can = a.Abilities()[d.Node]
-	kinds := map[string]bool{"routes": can.Routes.Ways > 0, "weights": can.Routes.Ways > 1 && can.Routes.MaxWeight > 1, "tunnels": can.Tunnels.Ways > 0}
+	kinds := map[string]bool{"routes": can.Routes.Ways > 0, "weights": can.Routes.Ways > 1 && can.Routes.MaxWeight > 1, "tunnels": can.Tunnels.Ways > 0, "trees": can.Trees}
 	for knob := range held.Settings.Knobs {
 		kinds[knob.Kind.String()] = true
 	}
