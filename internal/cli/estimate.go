@@ -27,7 +27,7 @@ type estimateOutput struct {
 	Jobs    []jobEstimateOutput    `json:"jobs"`
 	Demands []demandEstimateOutput `json:"demands"`
 	// PeakUtilization is null for jobs.
-	PeakUtilization *peakEstimateOutput `json:"peak_utilization"`
+	PeakUtilization *peakEstimateOutput `json:"mlu"`
 }
 
 // An estimator is the command, and what it has seen so far.
@@ -88,7 +88,7 @@ func (e *estimator) run(ctx context.Context) error {
 	}
 	cutShort, err := recording.Samples(buffered, func(sight recording.Sight) error {
 		e.last = sight
-		e.jobs.Add(sight.Snapshot)
+		e.jobs.Add(sight.Snapshot, sight.Settings)
 		e.demands.add(sight)
 		return ctx.Err()
 	})

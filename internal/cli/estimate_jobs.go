@@ -28,6 +28,7 @@ type jobEstimateOutput struct {
 	CountedPeriodS    *float64     `json:"counted_period_s"`
 	Samples           int          `json:"samples"`
 	SampleIntervalS   float64      `json:"sample_interval_s"`
+	SinceChangeS      float64      `json:"since_change_s,omitempty"`
 	Lack              string       `json:"lack,omitempty"`
 	NeededIntervalS   float64      `json:"needed_interval_s,omitempty"`
 }
@@ -61,7 +62,7 @@ func (r *rangeOutput) text(format func(float64) string) string {
 func describeJobEstimate(job estimation.Job) jobEstimateOutput {
 	o := jobEstimateOutput{
 		Name: job.Listed.Name, Method: "none", ListedVolumeBytes: job.ListedVolume, ListedComputeS: float64(job.ListedCompute),
-		Samples: job.Samples, SampleIntervalS: float64(job.Interval), Lack: job.Lack, NeededIntervalS: threeDigits(float64(job.Needs)),
+		Samples: job.Samples, SampleIntervalS: float64(job.Interval), SinceChangeS: float64(job.SinceChange), Lack: job.Lack, NeededIntervalS: threeDigits(float64(job.Needs)),
 	}
 	if job.Counted > 0 {
 		o.CountedPeriodS = new(float64(job.Counted))
@@ -82,6 +83,9 @@ func (e *estimator) showJobs() error {
 		o := describeJobEstimate(job)
 		out.Jobs = append(out.Jobs, o)
 		rows = append(rows, []string{o.Name, o.PeriodS.text(roughTime), o.VolumeBytes.text(roughSize), roughSize(o.ListedVolumeBytes), o.ComputeS.text(roughTime), roughTime(o.ListedComputeS), o.Method})
+		if job.SinceChange > 0 {
+			page.Notes = append(page.Notes, fmt.Sprintf("%s: its pace changed %s before the end, and only the time since then counts.", o.Name, roughTime(o.SinceChangeS)))
+		}
 		if job.IsSure() {
 			periods = append(periods, []report.Cell{report.Text(o.Name), report.Number(&o.PeriodS.Value)})
 			continue
@@ -107,7 +111,7 @@ func (e *estimator) showJobs() error {
 			return err
 		}
 		if slices.ContainsFunc(jobs, func(job estimation.Job) bool { return !job.IsSure() }) {
-			page.Notes = append(page.Notes, "Jobs with such a note are written as they are listed, unless the counters rule that out.")
+			page.Notes = append(page.Notes, "Jobs that are not found by steps or bursts are written as they are listed, unless the counters rule that out.")
 		}
 		if simplified > 0 {
 			page.Notes = append(page.Notes, fmt.Sprintf("Of the jobs, %d cannot be written as steps. Each stands as one compute step and a ring all-reduce with its volume.", simplified))

@@ -75,6 +75,10 @@ func (q *inquiry) explain() error {
 		return fmt.Errorf("%w: an iteration takes at least %s, and the fabric has been steady for %s; ask about a later time, or give the daemon a longer `interval`",
 			ErrTooEarly, seconds(r.IdealS), seconds(p.span))
 	}
+	if q.leaveUnexplained() {
+		q.judge(r.IdealS)
+		return nil
+	}
 	actual := supposition{job: q.job, others: q.others, spread: q.spread}
 	expected := q.time(actual)
 	measured := q.judge(expected.mean)
@@ -103,6 +107,8 @@ func (q *inquiry) explain() error {
 	slices.SortStableFunc(r.Causes, func(a, b Cause) int { return cmp.Compare(b.CostS, a.CostS) })
 	if len(r.Causes) == 0 && r.Verdict == Slow {
 		r.Verdict = NotSlow
+	} else if len(q.Topology.CircuitSwitches) > 0 {
+		q.note("the ideal is with every circuit at once, and the causes are on the circuits that are made; the policy `circuits` says whether others would help")
 	}
 	return nil
 }
@@ -173,7 +179,7 @@ func (q *inquiry) judge(expected float64) float64 {
 	if r.Verdict, r.IterationS, r.MarginS = Slow, &measured, measured/iterations; measured-r.MarginS <= r.IdealS*(1+twinError) {
 		r.Verdict = NotSlow
 	}
-	if measured+r.MarginS < r.IdealS*(1-2*twinError) {
+	if measured+r.MarginS < r.IdealS*(1-2*twinError) && len(q.job.carried) == 0 {
 		q.note("it seems quicker than it can be, so the job list has the wrong compute or sizes, or other traffic uses its NICs")
 	}
 	return measured

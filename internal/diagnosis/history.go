@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/telemetry/assembly"
 	"github.com/autopilot/autopilot/twin"
 )
 
@@ -54,7 +55,7 @@ func (h *History) Past() Past { return Past{h.frames, h.latest} }
 // Observe takes in a snapshot: one that a tick called for, or a port's change. The case gives the settings,
 // the calibration and whatever else no snapshot holds.
 func (h *History) Observe(s *fabric.Snapshot, tick bool, c twin.Case) {
-	if h.latest == nil {
+	if s = assembly.ThroughCircuits(s, c.Settings); h.latest == nil {
 		h.latest, h.open = s, make([]sample, len(s.Links))
 	}
 	seconds := float32(max(s.Time.Sub(h.latest.Time).Seconds(), 0))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/aggregation"
 	"github.com/autopilot/autopilot/internal/routing"
 	"github.com/autopilot/autopilot/internal/workload"
 	"github.com/autopilot/autopilot/twin"
@@ -23,6 +24,7 @@ const (
 type job struct {
 	*fabric.Job
 	program     *workload.Program
+	carried     []aggregation.Carriage // by trees, and so in no connection
 	connections []*connection
 	byKey       map[uint64]*connection
 	probes      []probe
@@ -46,6 +48,7 @@ type traffic struct {
 	twin.Case
 	packet fabric.Packet
 	table  *routing.Table
+	forest *aggregation.Forest
 	jobs   []*job
 	flows  []*hashed
 	spread spreader
@@ -53,7 +56,7 @@ type traffic struct {
 
 func newTraffic(c twin.Case, first int) *traffic {
 	t := &traffic{Case: c, table: routing.New(c.Topology, c.Capacity, c.Settings), jobs: make([]*job, len(c.Jobs))}
-	if t.spread = newSpreader(t.table); c.Headers {
+	if t.spread, t.forest = newSpreader(t.table), aggregation.NewForest(t.table); c.Headers {
 		t.packet = cmp.Or(c.RoCE, new(fabric.DefaultRoCE())).Packet
 	}
 	for i := range c.Jobs {
@@ -68,7 +71,8 @@ func newTraffic(c twin.Case, first int) *traffic {
 
 func (t *traffic) newJob(spec *fabric.Job) *job {
 	j := &job{Job: spec, program: workload.Compile(t.Topology, spec), byKey: map[uint64]*connection{}}
-	volumes := j.program.Volumes(t.Topology)
+	plain, carried := t.forest.Split(j.program)
+	volumes := plain.Volumes(t.Topology)
 	for _, nic := range slices.Sorted(maps.Keys(volumes)) {
 		for way, bytes := range []float64{volumes[nic].Sent, volumes[nic].Received} {
 			if bytes > 0 {
@@ -76,8 +80,11 @@ func (t *traffic) newJob(spec *fabric.Job) *job {
 			}
 		}
 	}
-	j.program.EachTransfer(func(index int32, times float64) {
-		transfer := &j.program.Transfers[index]
+	if j.carried = carried; len(carried) > 0 {
+		j.probes = t.treeProbes(volumes, carried)
+	}
+	plain.EachTransfer(func(index int32, times float64) {
+		transfer := &plain.Transfers[index]
 		for _, leg := range transfer.Legs {
 			(&workload.Transfer{Legs: []workload.Leg{leg}}).Crossings(t.Topology, func(pair fabric.Pair, key uint64) {
 				if j.byKey[key] == nil {

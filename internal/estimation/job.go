@@ -47,6 +47,8 @@ type Job struct {
 
 	Samples  int
 	Interval fabric.Seconds
+	// SinceChange, unless it is zero, is how long before the end its pace last changed. All else is about that time.
+	SinceChange fabric.Seconds
 	// Counted is the period if the list's sizes are right, which is all that a plain count of bytes gives.
 	Counted fabric.Seconds
 
@@ -71,8 +73,23 @@ type reading struct {
 // A finding is an iteration's bytes, and the part of its time in which the NIC rests.
 type finding struct{ volume, rest Range }
 
+// read keeps to the time since the job's pace last changed.
 func (e *Job) read(topology *fabric.Topology, t *trace) {
-	r, n := reading{trace: t, shape: shapeOf(topology, &e.Listed, t.nic)}, len(t.at)
+	listed, s := *e, shapeOf(topology, &e.Listed, t.nic)
+	e.readSteady(s, t)
+	volume := t.likelyVolume()
+	if e.IsSure() {
+		volume = e.Scale.High * t.volume
+	}
+	if steady := t.sincePaceChanged(volume); len(steady.at) < len(t.at) {
+		*e = listed
+		e.readSteady(s, steady)
+		e.SinceChange = fabric.Seconds(steady.at[len(steady.at)-1] - steady.at[0])
+	}
+}
+
+func (e *Job) readSteady(s shape, t *trace) {
+	r, n := reading{trace: t, shape: s}, len(t.at)
 	if e.ListedVolume, e.Samples = t.volume, n; n < 2 {
 		e.Lack = "the ports of its NICs gave no counters"
 		return

@@ -73,9 +73,9 @@ func (c *scorecard) add(t testing.TB, seed uint64, how sampling, samples int) {
 			s.Links[link].Sent = fabric.Meter{Bytes: counted[link], Span: w.Now()}
 		}
 		s.Jobs.Value = listed.Jobs
-		ofList.Add(s)
+		ofList.Add(s, fabric.Settings{})
 		if s.Jobs.Value = truth.Jobs; sample == 0 || sample == samples-1 {
-			ofTruth.Add(s)
+			ofTruth.Add(s, fabric.Settings{})
 		}
 	}
 	truths := ofTruth.Jobs()
@@ -123,6 +123,63 @@ func TestJobsAreEstimatedDespiteAWrongList(t *testing.T) {
 		if len(c.period) < 11 || c.covered < 10 || quantile(c.period, 0.8) > 0.03 || quantile(c.compute, 0.5) > 0.1 || quantile(c.gauge, 0.5) < 0.2 {
 			t.Errorf("%s: %v", how.name, &c)
 		}
+	}
+}
+
+// watchOne samples a job that computes for 130 ms and sends for 80 ms.
+func watchOne(t *testing.T, events string, interval fabric.Seconds, samples int, settingsAt func(sample int) fabric.Settings) estimation.Job {
+	s := testenv.Scenario(t, testenv.LeafSpine(2)+"jobs: [{name: a, hosts: [h1, h3], steps: [{compute: 130ms}, {allreduce: 1GB}]}]\n"+events)
+	w, random := world.New(s, 1), rand.New(rand.NewPCG(1, 1))
+	var watcher estimation.Watcher
+	for sample := range samples {
+		for at := fabric.Seconds(sample+1)*interval + fabric.Seconds(0.001*random.Float64()); !w.Step(at); {
+			continue
+		}
+		seen := &fabric.Snapshot{Topology: s.Topology, Links: make([]fabric.LinkState, len(s.Topology.Links))}
+		for link := range seen.Links {
+			seen.Links[link].Sent = fabric.Meter{Bytes: float64(w.Octets(fabric.LinkID(link))), Span: w.Now()}
+		}
+		seen.Jobs.Value = s.Jobs
+		watcher.Add(seen, settingsAt(sample))
+	}
+	return watcher.Jobs()[0]
+}
+
+func TestAJobThatChangesPaceIsEstimatedSinceThen(t *testing.T) {
+	plain := func(int) fabric.Settings { return fabric.Settings{} }
+	for _, interval := range []fabric.Seconds{0.02, 1} {
+		slowed := func(sample fabric.Seconds) string {
+			return fmt.Sprintf("events: [{at: %v, slow: a, to: 50%%}]", sample*interval)
+		}
+		e := watchOne(t, slowed(200), interval, 400, plain)
+		if !e.IsSure() {
+			t.Fatalf("every %v: %+v", interval, e)
+		}
+		testenv.Near(t, "the period", e.Period.Value, 0.34, 0.05)
+		testenv.Near(t, "the time since", e.SinceChange, 200*interval, 0.1)
+		if e := watchOne(t, "", interval, 400, plain); e.SinceChange != 0 || e.Samples != 400 {
+			t.Errorf("a steady job, every %v: %+v", interval, e)
+		}
+	}
+	if e := watchOne(t, "events: [{at: 385s, slow: a, to: 50%}]", 1, 400, plain); e.SinceChange == 0 || !strings.Contains(e.Lack, "too few samples") {
+		t.Errorf("a change just before the end: %+v", e)
+	}
+}
+
+func TestSamplesOnATreeAreNotTakenForTheCollectives(t *testing.T) {
+	treeUntil := func(end int) func(int) fabric.Settings {
+		return func(sample int) (s fabric.Settings) {
+			if sample < end {
+				s.Trees = map[fabric.BranchKey]fabric.Branch{{Job: "a"}: {}}
+			}
+			return s
+		}
+	}
+	if e := watchOne(t, "", 0.02, 300, treeUntil(300)); e.Method != "" || e.Counted != 0 || !strings.Contains(e.Lack, "aggregation tree") {
+		t.Errorf("on a tree: %+v", e)
+	}
+	if e := watchOne(t, "", 0.02, 300, treeUntil(100)); !e.IsSure() || e.Samples != 200 {
+		t.Errorf("after a tree: %+v", e)
 	}
 }
 

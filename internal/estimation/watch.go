@@ -54,6 +54,7 @@ type watched struct {
 	job    fabric.Job
 	volume float64  // of its busiest NIC
 	traces []*trace // none if all its busiest NICs serve other jobs too
+	onTree bool
 }
 
 // A Watcher keeps the samples of the listed jobs. The zero value is ready.
@@ -63,17 +64,26 @@ type Watcher struct {
 	jobs     []watched
 }
 
-// Add takes a snapshot. One for every sample tells most. A job's samples count from when it was last listed otherwise.
-func (w *Watcher) Add(s *fabric.Snapshot) {
+// Add takes a snapshot. One for every sample tells most. A job's samples count from when it was last listed otherwise,
+// or had a branch of an aggregation tree among the settings.
+func (w *Watcher) Add(s *fabric.Snapshot, settings fabric.Settings) {
 	jobs := s.Jobs.Value
 	if same := len(jobs) == len(w.listed) && (len(jobs) == 0 || &jobs[0] == &w.listed[0] || reflect.DeepEqual(jobs, w.listed)); !same {
 		w.topology = s.Topology
 		w.relist(jobs)
 	}
 	w.listed = jobs
-	for _, job := range w.jobs {
+	onTree := map[string]bool{}
+	for key := range settings.Trees {
+		onTree[key.Job] = true
+	}
+	for i := range w.jobs {
+		job := &w.jobs[i]
+		job.onTree = onTree[job.job.Name]
 		for _, t := range job.traces {
-			t.add(s)
+			if t.add(s); job.onTree {
+				t.at, t.bytes = nil, nil
+			}
 		}
 	}
 }
@@ -123,6 +133,8 @@ func (w *Watcher) Jobs() []Job {
 		switch e.Listed, e.ListedCompute, e.ListedVolume = job.job, computeOf(&job.job), job.volume; {
 		case job.volume == 0:
 			e.Lack = "it sends nothing over the fabric"
+		case job.onTree:
+			e.Lack = "it sums on an aggregation tree, so its NICs do not carry what its collectives would; watch it while it has none"
 		case len(job.traces) == 0:
 			e.Lack = "its busiest NICs serve other jobs too"
 		default:

@@ -8,26 +8,6 @@ import (
 	"github.com/autopilot/autopilot/policy"
 )
 
-// throughCircuits says which circuit each port's telemetry is of, by what the circuit switches hold. Those send none themselves.
-func (l *Loop) throughCircuits(ports *fabric.Snapshot) *fabric.Snapshot {
-	topology := l.config.Topology
-	if len(topology.CircuitSwitches) == 0 {
-		return ports
-	}
-	s := *ports
-	s.Links, s.Reporting = slices.Clone(s.Links), slices.Clone(s.Reporting)
-	for id, link := range s.Links {
-		if topology.Dark(fabric.LinkID(id), l.devices.present) {
-			idle := fabric.Meter{Rate: fabric.Observed[fabric.BitRate]{Quality: link.Sent.Rate.Quality}, Span: link.Sent.Span}
-			s.Links[id] = fabric.LinkState{Up: fabric.Observed[bool]{Quality: fabric.Fresh}, Sent: idle}
-		}
-	}
-	for _, at := range topology.CircuitSwitches {
-		s.Reporting[at.Node] = true
-	}
-	return &s
-}
-
 // relight follows an answer from a circuit switch.
 func (l *Loop) relight(node fabric.NodeID) {
 	if l.config.Topology.CircuitSwitch(node) != nil && l.view.ports != nil {

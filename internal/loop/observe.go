@@ -8,6 +8,7 @@ import (
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/internal/estimation"
+	"github.com/autopilot/autopilot/internal/telemetry/assembly"
 	"github.com/autopilot/autopilot/twin"
 )
 
@@ -77,7 +78,7 @@ func (v *view) measure() twin.Measurement {
 
 // see takes in the state of the links, the jobs and the devices. relit means that only what is known of the circuits is new.
 func (l *Loop) see(ports *fabric.Snapshot, relit bool) {
-	v, s := &l.view, l.throughCircuits(ports)
+	v, s := &l.view, assembly.ThroughCircuits(ports, l.devices.present)
 	v.ports, v.latest = ports, s
 	if capacity := s.Capacities(); !slices.Equal(capacity, v.capacity) {
 		news := func(link int) bool {

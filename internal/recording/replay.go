@@ -196,7 +196,11 @@ func (r *replayer) compare(recorded Decision) {
 		return
 	}
 	again := r.Reports[r.matched]
-	if r.matched++; fmt.Sprint(Decision{again.Kind, again.ID, again.Text, again.Change}) != fmt.Sprint(recorded) { // which takes nil for empty, as gob does
+	text := again.Text
+	if r.header.Release != thisRelease() { // which may have other words for the same decision
+		text = recorded.Text
+	}
+	if r.matched++; fmt.Sprint(Decision{again.Kind, again.ID, text, again.Change}) != fmt.Sprint(recorded) { // which takes nil for empty, as gob does
 		r.Difference = fmt.Sprintf("the daemon said %q, and the replay says %q or has other edits", recorded.Text, again.Text)
 	}
 }

@@ -36,7 +36,7 @@ func Samples(file io.Reader, see func(Sight) error) (cutShort bool, err error) {
 	assembler, sampled, last := assembly.New(header.Loop.Topology, header.Devices, header.Sample), map[port]bool{}, header.Started
 	look := func() error {
 		clear(sampled)
-		return see(Sight{assembler.Snapshot(last), settings})
+		return see(Sight{assembly.ThroughCircuits(assembler.Snapshot(last), settings), settings})
 	}
 	for {
 		var f frame
