@@ -23,7 +23,7 @@ type Page struct {
 	Links    []Passage // where they and its images lead
 	Spans    []Passage // code within sentences and tables
 	Commands []Command // from its indented blocks, and the spans that are commands
-	Others   []Passage // the lines of indented blocks that are not commands
+	Others   []Passage // the indented lines that are not commands
 }
 
 // A Passage is some text of a page.
@@ -77,6 +77,10 @@ func (p *pageParser) visit(node ast.Node) {
 		p.page.Spans = append(p.page.Spans, span)
 		if strings.HasPrefix(span.Text, "autopilot ") || strings.HasPrefix(span.Text, "go test ") {
 			p.page.Commands = append(p.page.Commands, Command{Passage: span, Inline: true})
+		}
+	case *ast.Paragraph: // an indented line after a list is shown as text of its last item
+		if first := node.Lines().At(0); bytes.HasSuffix(p.source[:first.Start], []byte("\n    ")) {
+			p.page.Others = append(p.page.Others, p.passage(strings.TrimSpace(string(first.Value(p.source))), first.Start))
 		}
 	case *ast.CodeBlock:
 		p.readBlock(node.Lines())

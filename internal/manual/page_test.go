@@ -1,6 +1,7 @@
 package manual
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -23,6 +24,18 @@ func TestAPageIsTakenApart(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, parsePage("p.md", []byte(source))); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestACommandThatAListSwallowsIsNoticed(t *testing.T) {
+	for _, page := range append(pages(t), parsePage("made-up", []byte("- an item\n\n    autopilot demo\n"))) {
+		i := slices.IndexFunc(page.Others, func(line Passage) bool { return isCommand(line.Text) })
+		switch {
+		case page.Name == "made-up" && i < 0:
+			t.Error("it is not noticed")
+		case page.Name != "made-up" && i >= 0:
+			t.Errorf("%s: this is shown as part of the list above it; put a sentence between them", page.Others[i].Place)
+		}
 	}
 }
 
