@@ -6,13 +6,24 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
+	"github.com/autopilot/autopilot/internal/hidden"
 	"github.com/autopilot/autopilot/internal/neural"
 )
 
 // fileVersion 1 is the first.
 const fileVersion = 1
+
+// The kinds of model.
+const (
+	ForecasterKind = "forecaster" // forecasts traffic matrices; see [Forecaster]
+	CorrectionKind = "correction" // corrects the flow engine's times of jobs
+	ShortlistKind  = "shortlist"  // ranks the moves of pins that the twin is to judge
+	CriticKind     = "critic"     // advises ECN and DCQCN settings
+	PlacementKind  = "placement"  // ranks the placements of a job that the twin is to judge
+	ColocationKind = "colocation" // chooses cores for network functions
+	OverloadKind   = "overload"   // tells whether network functions overload a core
+)
 
 // A Card says what a model is, and how it came about.
 type Card struct {
@@ -44,8 +55,10 @@ func (s Score) Wins() bool { return s.Value < s.BaselineValue }
 // A File is a trained model of any kind, as it is stored. Nothing modifies it.
 type File struct {
 	Card
-	layers []neural.Layer
+	weights
 }
+
+type weights = hidden.Field[[]neural.Layer]
 
 // The checksum is of this struct's JSON, so the order of its keys is a part of the format, and a new key must be omitted when it is empty.
 type storedFile struct {
@@ -55,28 +68,10 @@ type storedFile struct {
 	Layers []neural.Layer `json:"layers"`
 }
 
-// newFile copies the network, which may go on learning.
-func newFile(card Card, network *neural.Network) *File {
-	f := &File{Card: card}
-	for _, layer := range network.Layers() {
-		f.layers = append(f.layers, neural.Layer{Weights: slices.Clone(layer.Weights), Bias: slices.Clone(layer.Bias)})
-	}
-	return f
-}
-
-// network returns a copy of the file's, if it is of this kind and has these inputs.
-func (f *File) network(kind string, inputs []string, outputs int) (*neural.Network, error) {
-	switch {
-	case f.Kind != kind:
-		return nil, fmt.Errorf("the model is a %.40q, and a %s is needed; train one with `autopilot train %[2]s`", f.Kind, kind)
-	case !slices.Equal(f.Inputs, inputs):
-		return nil, fmt.Errorf("the model's inputs are not those that a %s is given; train it again", kind)
-	}
-	network, err := neural.Of(f.layers, len(inputs), outputs)
-	if err != nil {
-		return nil, fmt.Errorf("the model is damaged, as %w; train it again", err)
-	}
-	return network, nil
+func newFile(card Card, layers []neural.Layer) *File {
+	file := &File{Card: card}
+	*hidden.In(file) = layers
+	return file
 }
 
 func (s storedFile) checksum() (string, error) {
@@ -87,7 +82,7 @@ func (s storedFile) checksum() (string, error) {
 
 // Encode gives the file's text, which is JSON.
 func (f *File) Encode() (text []byte, err error) {
-	stored := storedFile{Version: fileVersion, Card: f.Card, Layers: f.layers}
+	stored := storedFile{Version: fileVersion, Card: f.Card, Layers: *hidden.In(f)}
 	if stored.SHA256, err = stored.checksum(); err != nil {
 		return nil, errors.New("the model has a weight or a score that is not finite; train it on other data")
 	}
@@ -120,5 +115,5 @@ func Decode(text []byte) (*File, error) {
 	if sum, err := stored.checksum(); err != nil || sum != stored.SHA256 {
 		return nil, errors.New("the model file was damaged or edited, as its checksum is wrong; copy it again, or make one with `autopilot train`")
 	}
-	return &File{stored.Card, stored.Layers}, nil
+	return newFile(stored.Card, stored.Layers), nil
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/hidden"
+	"github.com/autopilot/autopilot/internal/neural"
 )
 
 const (
@@ -56,7 +58,7 @@ func NewForecaster(model *File, seed uint64) (*Forecaster, error) {
 	if model == nil {
 		return &Forecaster{}, nil
 	}
-	network, err := model.network(ForecasterKind, forecasterInputs, forecasterOutputs)
+	network, err := neural.Saved{Kind: model.Kind, Inputs: model.Inputs, Layers: *hidden.In(model)}.Restore(ForecasterKind, forecasterInputs, forecasterOutputs)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/hidden"
 	"github.com/autopilot/autopilot/internal/neural"
 	"github.com/autopilot/autopilot/internal/testenv"
 	"github.com/autopilot/autopilot/internal/trafficgen"
@@ -50,8 +51,8 @@ func TestTheShippedForecasterBeatsMovingAveragesOnSeriesThatItHasNotSeen(t *test
 }
 
 func TestTheMethodWithTheBestRecordForecasts(t *testing.T) {
-	biased := newFile(Shipped(ForecasterKind).Card, neural.New(1, len(forecasterInputs), forecasterOutputs))
-	biased.layers[0].Bias[0] = 15
+	biased := newFile(Shipped(ForecasterKind).Card, neural.New(1, len(forecasterInputs), forecasterOutputs).Save())
+	(*hidden.In(biased))[0].Bias[0] = 15
 	for _, c := range []struct {
 		name    string
 		model   *File
@@ -99,8 +100,8 @@ func TestTheScenariosOfNoiseAreItsPastRows(t *testing.T) {
 }
 
 func TestAModelThatOverflowsIsSetAside(t *testing.T) {
-	wild := newFile(Shipped(ForecasterKind).Card, neural.New(1, len(forecasterInputs), 4, forecasterOutputs))
-	wild.layers[0].Bias[0], wild.layers[1].Weights[0] = 1e200, 1e200
+	wild := newFile(Shipped(ForecasterKind).Card, neural.New(1, len(forecasterInputs), 4, forecasterOutputs).Save())
+	(*hidden.In(wild))[0].Bias[0], (*hidden.In(wild))[1].Weights[0] = 1e200, 1e200
 	f := forecasterOf(t, wild)
 	if err := f.Observe(seriesOf(30, func(int) fabric.BitRate { return 1e9 }), 0); err == nil || f.learner != nil {
 		t.Errorf("the model is still in use, with %v", err)
@@ -113,7 +114,7 @@ func TestAModelFileReadsBackAndShowsAnyDamage(t *testing.T) {
 	text, err := model.Encode()
 	var indented bytes.Buffer
 	_ = json.Indent(&indented, text, "", "\t")
-	if again, decodeErr := Decode(indented.Bytes()); err != nil || decodeErr != nil || again.HeldOut != model.HeldOut || !slices.Equal(again.layers[1].Weights, model.layers[1].Weights) {
+	if again, decodeErr := Decode(indented.Bytes()); err != nil || decodeErr != nil || again.HeldOut != model.HeldOut || !slices.Equal((*hidden.In(again))[1].Weights, (*hidden.In(model))[1].Weights) {
 		t.Fatalf("%v, %v", err, decodeErr)
 	}
 	for damaged, want := range map[string]string{
@@ -128,9 +129,9 @@ func TestAModelFileReadsBackAndShowsAnyDamage(t *testing.T) {
 		}
 	}
 	for want, misfit := range map[string]*File{
-		"a forecaster is needed": {Card{Kind: "other"}, model.layers},
-		"inputs are not those":   {Card{Kind: model.Kind, Inputs: model.Inputs[1:]}, model.layers},
-		"damaged":                {model.Card, model.layers[1:]},
+		"a forecaster is needed": newFile(Card{Kind: "other"}, *hidden.In(model)),
+		"inputs are not those":   newFile(Card{Kind: model.Kind, Inputs: model.Inputs[1:]}, *hidden.In(model)),
+		"damaged":                newFile(model.Card, (*hidden.In(model))[1:]),
 	} {
 		if _, err := NewForecaster(misfit, 1); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

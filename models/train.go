@@ -7,9 +7,6 @@ import (
 	"github.com/autopilot/autopilot/fabric"
 )
 
-// ForecasterKind is the kind of model that a [Forecaster] starts from.
-const ForecasterKind = "forecaster"
-
 // MinSeriesRows is the shortest series for a forecaster. It leaves some rows to learn from and some to hold out.
 const MinSeriesRows = 4 * window
 
@@ -59,7 +56,7 @@ func TrainForecaster(all []fabric.Demands, data string, seed uint64, progress fu
 			progress(stage+1, stages)
 		}
 	}
-	file := newFile(Card{Kind: ForecasterKind, Inputs: forecasterInputs, Training: Training{Data: data, Samples: samples, Seed: seed}}, l.network)
+	file := newFile(Card{Kind: ForecasterKind, Inputs: forecasterInputs, Training: Training{Data: data, Samples: samples, Seed: seed}}, l.network.Save())
 	var err error
 	file.HeldOut, err = ScoreForecaster(file, all, data)
 	return file, err

@@ -4,12 +4,13 @@ import (
 	"math"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/models"
 )
 
 // CheckCorrection says why a model cannot be a [Case.Correction], or nil.
 func CheckCorrection(model *models.File) error {
-	correction, err := models.NewCorrection(model, correctionInputs)
+	correction, err := learned.NewCorrection(model, correctionInputs)
 	if err == nil {
 		_, _, err = correction.Shift(make([]float64, len(correctionInputs)))
 	}
@@ -23,7 +24,7 @@ func (m *model) corrects() bool {
 
 // correct stretches the time for which each job waits for the network, and leaves its compute alone.
 func (m *model) correct(outcomes []*outcome) error {
-	correction, err := models.NewCorrection(m.Correction, correctionInputs)
+	correction, err := learned.NewCorrection(m.Correction, correctionInputs)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/internal/workload"
-	"github.com/autopilot/autopilot/models"
 )
 
 const (
@@ -188,10 +188,10 @@ func (l *Learner) corrections(calibrated candidate) (worth []Knowledge, err erro
 			return nil, err
 		}
 	}
-	if len(samples) < models.MinCorrectionSamples {
+	if len(samples) < learned.MinCorrectionSamples {
 		return worth, nil
 	}
-	trained, err := models.FitCorrection(l.base, correctionInputs, samples, nil, "what a daemon forecast and then measured", l.seed)
+	trained, err := learned.FitCorrection(l.base, correctionInputs, samples, nil, "what a daemon forecast and then measured", l.seed)
 	return append(worth, Knowledge{Calibration: calibrated.Calibration, Correction: trained}), err
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/internal/parallel"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/trafficgen"
@@ -82,7 +83,7 @@ func trainCorrection(seed uint64, workloads int, progress func(done, total int))
 		return nil, err
 	}
 	data := fmt.Sprintf("%d generated workloads on leaf-spines of up to 32 hosts, labelled by the packet engine", workloads)
-	return models.FitCorrection(nil, correctionInputs, slices.Concat(taught[workloads/checkEvery:]...), slices.Concat(taught[:workloads/checkEvery]...), data, seed)
+	return learned.FitCorrection(nil, correctionInputs, slices.Concat(taught[workloads/checkEvery:]...), slices.Concat(taught[:workloads/checkEvery]...), data, seed)
 }
 
 // ScoreCorrection compares a correction with the packet engine, on generated fabrics that are larger than any in training.

@@ -73,11 +73,16 @@ func exportedSpec(keyword string, spec ast.Spec, visit func(string, ast.Expr)) {
 			return
 		}
 		for _, member := range members.List {
-			if each(s.Name.Name+".", member.Names, member.Type); member.Names == nil {
+			if each(s.Name.Name+".", member.Names, member.Type); member.Names == nil && !isUnexported(member.Type) {
 				visit(s.Name.Name+" embeds", member.Type)
 			}
 		}
 	}
+}
+
+func isUnexported(syntax ast.Expr) bool {
+	name, ok := syntax.(*ast.Ident)
+	return ok && !name.IsExported()
 }
 
 func TestExportedAPIIsListed(t *testing.T) {

@@ -64,12 +64,12 @@ func colocateKinds() []modelKind {
 		}
 	}
 	return []modelKind{
-		{models.PlayerKind, "chooses cores for network functions", generated(colocate.TrainPolicy, colocate.ScorePolicy), func(model *models.File) error {
+		{models.ColocationKind, "chooses cores for network functions", generated(colocate.TrainPolicy, colocate.ScorePolicy), func(model *models.File) error {
 			_, err := colocate.NewPlanner(model, models.Shipped(models.OverloadKind), 0)
 			return err
 		}},
 		{models.OverloadKind, "tells whether network functions overload a core", generated(colocate.TrainOverload, colocate.ScoreOverload), func(model *models.File) error {
-			_, err := colocate.NewPlanner(models.Shipped(models.PlayerKind), model, 0)
+			_, err := colocate.NewPlanner(models.Shipped(models.ColocationKind), model, 0)
 			return err
 		}},
 	}
@@ -100,7 +100,7 @@ func (f *colocateFlags) methods(policy *models.File) []colocate.Method {
 
 func (f *colocateFlags) run(ctx context.Context, args []string) error {
 	problems, err := f.problems(args)
-	policy, badPolicy := readModel(f.policyModel, models.PlayerKind)
+	policy, badPolicy := readModel(f.policyModel, models.ColocationKind)
 	overload, badOverload := readModel(f.overloadModel, models.OverloadKind)
 	if err = cmp.Or(err, badPolicy, badOverload); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/internal/testenv"
 	"github.com/autopilot/autopilot/models"
 )
@@ -30,7 +31,7 @@ func problemOf(cores int, demands ...float64) *Problem {
 }
 
 func shipped(t testing.TB) *Planner {
-	planner, err := NewPlanner(models.Shipped(models.PlayerKind), models.Shipped(models.OverloadKind), 1)
+	planner, err := NewPlanner(models.Shipped(models.ColocationKind), models.Shipped(models.OverloadKind), 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,13 +128,13 @@ func TestTheShippedPolicyBeatsTheHeuristicsOnAsManyCores(t *testing.T) {
 func TestPractiseTeachesAPlayer(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, trainingStream))
 	costAfter := func(rounds int) (cost float64) {
-		model, err := models.TrainPlayer(playerInputs, playerGames, rounds, "", 1, func(player *models.Player, _ int) ([]models.Move, error) {
+		model, err := learned.TrainPlayer(playerInputs, playerGames, rounds, "", 1, func(player *learned.Player, _ int) ([]learned.Move, error) {
 			return newGame(draw(random, 6), Balance, &test{kind: Sum}).practise(player, random)
 		})
 		if err != nil {
 			t.Fatal(err)
 		}
-		player, _ := models.NewPlayer(model, playerInputs, playerGames)
+		player, _ := learned.NewPlayer(model, playerInputs, playerGames)
 		for _, p := range HeldOut(10, 1) {
 			g := newGame(p, Balance, &test{kind: Sum})
 			a, _ := g.play(player, byChance(random), nil)

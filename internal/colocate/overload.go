@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/autopilot/autopilot/models"
+	"github.com/autopilot/autopilot/internal/learned"
 )
 
 // A crowd is all that an overload test knows of the tasks on one core.
@@ -52,7 +52,7 @@ const fullLoad = 1 + 1e-9
 // A test gives a core's load, which is above fullLoad if it is overloaded. Its model's first error sticks.
 type test struct {
 	kind          TestKind
-	model         *models.Overload
+	model         *learned.Overload
 	inputs, found []float64
 	err           error
 }

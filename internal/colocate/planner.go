@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/models"
 )
 
@@ -23,16 +24,16 @@ func (m Method) String() string {
 
 // A Planner holds the models. It is not safe for concurrent use.
 type Planner struct {
-	player   *models.Player
-	overload *models.Overload
+	player   *learned.Player
+	overload *learned.Overload
 	seed     uint64
 }
 
 // NewPlanner checks that the models can serve.
 func NewPlanner(policy, overload *models.File, seed uint64) (p *Planner, err error) {
 	p = &Planner{seed: seed}
-	if p.player, err = models.NewPlayer(policy, playerInputs, playerGames); err == nil {
-		p.overload, err = models.NewOverload(overload, overloadInputs)
+	if p.player, err = learned.NewPlayer(policy, playerInputs, playerGames); err == nil {
+		p.overload, err = learned.NewOverload(overload, overloadInputs)
 	}
 	return p, err
 }

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/autopilot/autopilot/models"
+	"github.com/autopilot/autopilot/internal/learned"
 )
 
 // playerInputs describe one core to the function whose turn it is.
@@ -53,7 +53,7 @@ func byChance(random *rand.Rand) chooser {
 }
 
 // play has each function choose a core, from the largest down. Moves, if it is not nil, receives the choices.
-func (g *game) play(player *models.Player, choose chooser, moves *[]models.Move) (Assignment, error) {
+func (g *game) play(player *learned.Player, choose chooser, moves *[]learned.Move) (Assignment, error) {
 	cores := len(g.CPUs)
 	b := &board{game: g, crowds: make([]crowd, cores), loads: make([]float64, cores), chains: make([][]int, cores), lost: make([]float64, len(g.Chains))}
 	a := make(Assignment, len(g.Functions))
@@ -68,7 +68,7 @@ func (g *game) play(player *models.Player, choose chooser, moves *[]models.Move)
 		chosen := choose(b, odds)
 		// A choice that was all but certain has next to no gradient.
 		if moves != nil && odds[chosen] < 0.999 {
-			*moves = append(*moves, models.Move{Game: g.number(), Options: slices.Clone(options), Chosen: chosen})
+			*moves = append(*moves, learned.Move{Game: g.number(), Options: slices.Clone(options), Chosen: chosen})
 		}
 		a[function] = chosen
 		b.join(chosen, g.Functions[function].Chain)
@@ -141,7 +141,7 @@ func (b *board) describe(inputs []float64, turn int) []float64 {
 }
 
 // plays gives the likeliest play and some drawn ones, from the cheapest up. Those of equal cost count as one.
-func (g *game) plays(player *models.Player, seed uint64) ([]Assignment, error) {
+func (g *game) plays(player *learned.Player, seed uint64) ([]Assignment, error) {
 	const count = 12
 	byCost, choose, drawn := map[float64]Assignment{}, likeliest, byChance(rand.New(rand.NewPCG(seed, playStream)))
 	for range count {
@@ -159,7 +159,7 @@ func (g *game) plays(player *models.Player, seed uint64) ([]Assignment, error) {
 }
 
 // byPolicy lets the players revise their best few plays.
-func (g *game) byPolicy(player *models.Player, seed uint64) (Assignment, error) {
+func (g *game) byPolicy(player *learned.Player, seed uint64) (Assignment, error) {
 	const revised = 4
 	best, err := g.plays(player, seed)
 	best = best[:min(len(best), revised)]

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/models"
 )
 
@@ -17,13 +18,13 @@ const (
 
 // TrainPolicy learns every goal against every test, of which the learned one is the shipped model. progress may be nil.
 func TrainPolicy(seed uint64, progress func(done, total int)) (*models.File, error) {
-	overload, err := models.NewOverload(models.Shipped(models.OverloadKind), overloadInputs)
+	overload, err := learned.NewOverload(models.Shipped(models.OverloadKind), overloadInputs)
 	if err != nil {
 		return nil, err
 	}
 	random := rand.New(rand.NewPCG(seed, trainingStream))
-	model, err := models.TrainPlayer(playerInputs, playerGames, rounds, fmt.Sprintf("%d generated hosts with seed %d", rounds, seed), seed,
-		func(player *models.Player, round int) ([]models.Move, error) {
+	model, err := learned.TrainPlayer(playerInputs, playerGames, rounds, fmt.Sprintf("%d generated hosts with seed %d", rounds, seed), seed,
+		func(player *learned.Player, round int) ([]learned.Move, error) {
 			if progress != nil {
 				progress(round+1, rounds)
 			}
@@ -47,8 +48,8 @@ func byRule(b *board, _ []float64) int {
 
 // practise plays several times. A play's advantage goes by its rank, since costs differ a hundredfold.
 // The first goes by a rule, and is learned from if it does well. Without it, packers never find out that cores can stay empty.
-func (g *game) practise(player *models.Player, random *rand.Rand) (all []models.Move, _ error) {
-	var moves [playsPerRound][]models.Move
+func (g *game) practise(player *learned.Player, random *rand.Rand) (all []learned.Move, _ error) {
+	var moves [playsPerRound][]learned.Move
 	var costs [playsPerRound]float64
 	for i := range moves {
 		choose := byChance(random)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/models"
 )
 
@@ -58,7 +59,7 @@ func mistakesOf(name string, t *test, limit float64, trials []Trial) Mistakes {
 // CheckOverload gives the mistakes of the unlearned tests on held-out trials, and last those of the model. The strongest
 // unlearned test is the sum against whichever limit did best in training.
 func CheckOverload(model *models.File, training, heldOut []Trial, data string) ([]Mistakes, models.Score, error) {
-	overload, err := models.NewOverload(model, overloadInputs)
+	overload, err := learned.NewOverload(model, overloadInputs)
 	if err != nil {
 		return nil, models.Score{}, err
 	}
@@ -88,7 +89,7 @@ func FitOverload(trials []Trial, data string, seed uint64) (*models.File, error)
 		c := crowdOf(trial.Tasks)
 		samples[i] = append(c.appendInputs(nil), trial.Load-c.demand)
 	}
-	return models.FitOverload(overloadInputs, samples, data, seed)
+	return learned.FitOverload(overloadInputs, samples, data, seed)
 }
 
 const trainingTrials, heldOutTrials = 8000, 2000

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/twin"
 )
@@ -43,7 +44,7 @@ type Request struct {
 // A Placer remembers what it has worked out of the topology and the jobs, which changes no answer. It is not safe for concurrent use.
 type Placer struct {
 	options   Options
-	scorer    *models.Shortlist
+	scorer    *learned.Shortlist
 	tree      *Tree
 	residents map[string]*resident
 }
@@ -52,7 +53,7 @@ type Placer struct {
 func New(options Options) (p *Placer, err error) {
 	options.Settings = options.complete()
 	if p = (&Placer{options: options}); options.Model != nil && !options.Unlearned {
-		p.scorer, err = models.NewPlacementShortlist(options.Model, featureNames[:])
+		p.scorer, err = learned.NewPlacementShortlist(options.Model, featureNames[:])
 	}
 	return p, err
 }

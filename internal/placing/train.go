@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/internal/parallel"
 	"github.com/autopilot/autopilot/models"
 )
@@ -95,7 +96,7 @@ func train(seed uint64, trained, scored int, progress func(done, total int)) (*m
 	for round := 0; round < fittingRounds && err == nil; round++ {
 		var samples [][]float64
 		if samples, err = samplesOf(cases[:trained], model); err == nil {
-			model, err = models.FitPlacement(featureNames[:], samples, fmt.Sprintf("%d generated clusters with seed %d", trained, seed), seed)
+			model, err = learned.FitPlacement(featureNames[:], samples, fmt.Sprintf("%d generated clusters with seed %d", trained, seed), seed)
 		}
 	}
 	if err == nil {

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/autopilot/autopilot/internal/congestion"
-	"github.com/autopilot/autopilot/models"
+	"github.com/autopilot/autopilot/internal/learned"
 )
 
 // The critic is asked about so many dials in each round, drawn ever closer around the mean of the best.
@@ -15,12 +15,12 @@ const adviceRounds, adviceDraws, adviceKept = 10, 160, 16
 
 // A consultation puts one workload's symptoms to the critic.
 type consultation struct {
-	critic        *models.Critic
+	critic        *learned.Critic
 	seen          []float64 // the symptoms, and the dials under which they were seen
 	latencyWeight float64
 }
 
-func consult(critic *models.Critic, symptoms []float64, present congestion.Dials, latencyWeight float64) consultation {
+func consult(critic *learned.Critic, symptoms []float64, present congestion.Dials, latencyWeight float64) consultation {
 	return consultation{critic, slices.Concat(symptoms, present[:]), latencyWeight}
 }
 

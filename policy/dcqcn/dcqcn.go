@@ -13,6 +13,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/congestion"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/policy"
 )
@@ -50,7 +51,7 @@ type Options struct {
 
 type tuner struct {
 	Options
-	critic  *models.Critic
+	critic  *learned.Critic
 	ledger  ledger
 	heard   uint64 // the change of the last verdict
 	pending pending
@@ -80,7 +81,7 @@ func New(options Options) policy.Policy {
 	t.MaxStep, t.MaxLoss = cmp.Or(t.MaxStep, 0.2), cmp.Or(t.MaxLoss, 0.05)
 	if options.Model != nil {
 		var err error
-		t.critic, err = models.NewCritic(options.Model, inputs)
+		t.critic, err = learned.NewCritic(options.Model, inputs)
 		t.setAside(err)
 	}
 	return t

@@ -6,9 +6,9 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/congestion"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/trafficgen"
-	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/twin"
 )
 
@@ -83,7 +83,7 @@ func readingsOf(topology *fabric.Topology, ports []twin.PortForecast) []twin.Rea
 }
 
 // advice is the setting that the policy would choose on seeing a result.
-func (l *lesson) advice(critic *models.Critic, seen result, latencyWeight float64) (congestion.Setting, error) {
+func (l *lesson) advice(critic *learned.Critic, seen result, latencyWeight float64) (congestion.Setting, error) {
 	dials, err := consult(critic, l.values(seen.symptoms), seen.dials, latencyWeight).best(asTheyAre)
 	return l.setting(dials), err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/congestion"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/twin"
 )
@@ -14,7 +15,7 @@ import (
 // list and the counters of a forecast under the case's own settings, from the fluid or the packet engine.
 // A nil weight is that of [LatencyWeight].
 func Advise(model *models.File, c twin.Case, forecast twin.Forecast, latencyWeight *float64) (*fabric.RoCE, error) {
-	critic, err := models.NewCritic(model, inputs)
+	critic, err := learned.NewCritic(model, inputs)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/autopilot/autopilot/experiments"
 	"github.com/autopilot/autopilot/internal/congestion"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/internal/parallel"
 	"github.com/autopilot/autopilot/models"
 )
@@ -41,7 +42,7 @@ func stepped(l *lesson, latencyCounts bool) (congestion.Setting, error) {
 func BenchmarkAgainstTune(b *testing.B) {
 	const workloads, runs = 40, 6
 	methods := []string{"learned", "tune", "fixed for each goal", "one fixed, for time", "one fixed, for the product", "step rule"}
-	critic, err := models.NewCritic(models.Shipped(models.CriticKind), inputs)
+	critic, err := learned.NewCritic(models.Shipped(models.CriticKind), inputs)
 	if err != nil {
 		b.Fatal(err)
 	}

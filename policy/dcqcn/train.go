@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/internal/congestion"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/internal/parallel"
 	"github.com/autopilot/autopilot/models"
 )
@@ -56,7 +57,7 @@ func train(seed uint64, lessons, scored int, progress func(done, total int)) (fi
 		}
 		samples = append(samples, slices.Concat(taught...)...)
 		data := fmt.Sprintf("%d generated workloads, labelled by the packet engine", (generation+1)*lessons)
-		if file, err = models.FitCritic(inputs, samples, data, seed); err != nil {
+		if file, err = learned.FitCritic(inputs, samples, data, seed); err != nil {
 			return nil, err
 		}
 	}
@@ -95,7 +96,7 @@ func teach(random *rand.Rand, guide *models.File) ([][]float64, error) {
 	}
 	var advised []congestion.Dials
 	for goal := 0.0; goal < 2 && guide != nil && err == nil; goal++ {
-		critic, _ := models.NewCritic(guide, inputs) // it has just been fitted to them
+		critic, _ := learned.NewCritic(guide, inputs) // it has just been fitted to them
 		var setting congestion.Setting
 		setting, err = l.advice(critic, results[0], goal)
 		try(setting)
@@ -139,7 +140,7 @@ func score(model *models.File, seed uint64, lessons int) (models.Score, error) {
 	costs, err := parallel.Map(lessons, nil, func(i int) (costs [2]float64, err error) {
 		weight := float64(i % 2)
 		l, err := newLesson(stream(seed, scoringStream, i), weight > 0)
-		critic, criticErr := models.NewCritic(model, inputs)
+		critic, criticErr := learned.NewCritic(model, inputs)
 		if err = cmp.Or(criticErr, err); err != nil {
 			return costs, err
 		}

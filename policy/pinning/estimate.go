@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/autopilot/autopilot/fabric"
-	"github.com/autopilot/autopilot/models"
+	"github.com/autopilot/autopilot/internal/learned"
 )
 
 // modelWork is what one answer of the model costs, in links looked at.
@@ -14,8 +14,8 @@ const modelWork = 300
 // An estimator guesses the jobs' slowdowns, thousands of times faster than the twin forecasts them.
 type estimator struct {
 	*search
-	model   *models.Shortlist // corrects the rule, if there is one
-	trouble error             // why the model was given up
+	model   *learned.Shortlist // corrects the rule, if there is one
+	trouble error              // why the model was given up
 
 	// What survey found, and its scratch.
 	crowded  []fabric.LinkID
@@ -27,7 +27,7 @@ type estimator struct {
 	inputs   []float64
 }
 
-func newEstimator(s *search, model *models.Shortlist) *estimator {
+func newEstimator(s *search, model *learned.Shortlist) *estimator {
 	return &estimator{search: s, model: model, harm: make([]float64, len(s.jobs)), onLink: make([]float64, len(s.jobs)), surveyed: make([]int, len(s.links))}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/english"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/policy/internal/memo"
@@ -55,7 +56,7 @@ const judgedRuns = 2
 type pinning struct {
 	Options
 	effort effort
-	model  *models.Shortlist
+	model  *learned.Shortlist
 
 	network *network
 	jobs    []*job
@@ -74,7 +75,7 @@ func newPinning(options Options, effort effort) *pinning {
 	p := &pinning{Options: options, effort: effort}
 	if options.Model != nil {
 		var err error
-		p.model, err = models.NewShortlist(options.Model, contentionInputs)
+		p.model, err = learned.NewShortlist(options.Model, contentionInputs)
 		p.setAside(err)
 	}
 	return p

@@ -11,6 +11,7 @@ import (
 
 	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/twin"
@@ -85,7 +86,7 @@ func train(seed uint64, cases, scored int, given []policy.Situation, progress fu
 		if len(given) > 0 {
 			data += fmt.Sprintf(" and %s from %s", english.Count(len(givenSamples), "sample"), english.Count(len(given)/searchesPerGivenCase, "scenario"))
 		}
-		if file, err = models.FitShortlist(contentionInputs, slices.Concat(samples, givenSamples), data+", labelled by the twin", seed); err != nil {
+		if file, err = learned.FitShortlist(contentionInputs, slices.Concat(samples, givenSamples), data+", labelled by the twin", seed); err != nil {
 			return nil, err
 		}
 	}

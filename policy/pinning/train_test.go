@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/policy"
 )
@@ -30,7 +31,7 @@ func TestTrainingGivesAModelThatThePolicyTakes(t *testing.T) {
 }
 
 func TestTheShippedModelGuessesBetterThanTheRule(t *testing.T) {
-	model, err := models.NewShortlist(models.Shipped(models.ShortlistKind), contentionInputs)
+	model, err := learned.NewShortlist(models.Shipped(models.ShortlistKind), contentionInputs)
 	random := rand.New(rand.NewPCG(7, scoringStream))
 	var samples [][]float64
 	for i := 0; i < 20 && err == nil; i++ {

@@ -1,4 +1,4 @@
-package models
+package learned
 
 import (
 	"math/rand/v2"

@@ -1,4 +1,4 @@
-package models
+package learned
 
 import (
 	"errors"
@@ -10,10 +10,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/autopilot/autopilot/internal/neural"
+	"github.com/autopilot/autopilot/models"
 )
-
-// CorrectionKind is the kind of model that a [Correction] is made from.
-const CorrectionKind = "correction"
 
 const (
 	correctionWidth, correctionBatch = 48, 64
@@ -35,8 +33,8 @@ const (
 type Correction struct{ network *neural.Network }
 
 // NewCorrection returns the correction in a model, if that was trained on these inputs.
-func NewCorrection(model *File, inputs []string) (*Correction, error) {
-	network, err := model.network(CorrectionKind, inputs, 2)
+func NewCorrection(model *models.File, inputs []string) (*Correction, error) {
+	network, err := networkOf(model, models.CorrectionKind, inputs, 2)
 	if err != nil {
 		return nil, err
 	}
@@ -54,14 +52,14 @@ func (c *Correction) Shift(inputs []float64) (shift, margin float64, err error) 
 
 // FitCorrection trains a model on samples, each of which has a value for every input and then its shift. It goes on from
 // the model start, unless that is nil. A network knows its own samples too well, so the margins are then sized on the others in check.
-func FitCorrection(start *File, inputs []string, samples, check [][]float64, data string, seed uint64) (*File, error) {
+func FitCorrection(start *models.File, inputs []string, samples, check [][]float64, data string, seed uint64) (*models.File, error) {
 	if len(samples) < MinCorrectionSamples || slices.ContainsFunc(slices.Concat(samples, check), func(sample []float64) bool { return len(sample) != len(inputs)+1 }) {
 		return nil, fmt.Errorf("a correction needs at least %d samples of %d values each; give more, or mend their length", MinCorrectionSamples, len(inputs)+1)
 	}
 	network, rate := neural.New(seed, len(inputs), correctionWidth, correctionWidth, 2), 4e-3
 	var err error
 	if start != nil {
-		if network, err = start.network(CorrectionKind, inputs, 2); err != nil {
+		if network, err = networkOf(start, models.CorrectionKind, inputs, 2); err != nil {
 			return nil, err
 		}
 		rate /= 4
@@ -87,7 +85,7 @@ func FitCorrection(start *File, inputs []string, samples, check [][]float64, dat
 		return nil, fmt.Errorf("training the correction: %w", err)
 	}
 	(&Correction{network}).sizeMargins(check)
-	return newFile(Card{Kind: CorrectionKind, Inputs: slices.Clone(inputs), Training: Training{Data: data, Samples: len(samples), Seed: seed}}, network), nil
+	return newFile(models.Card{Kind: models.CorrectionKind, Inputs: slices.Clone(inputs), Training: models.Training{Data: data, Samples: len(samples), Seed: seed}}, network), nil
 }
 
 // correctionLoss is the pseudo-Huber loss of the shift, and a little of the quantile loss of the margin.

@@ -1,4 +1,4 @@
-package models
+package learned
 
 import (
 	"errors"
@@ -7,10 +7,8 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/internal/neural"
+	"github.com/autopilot/autopilot/models"
 )
-
-// PlayerKind is the kind of model that a [Player] is made from.
-const PlayerKind = "colocation"
 
 const (
 	playerWidth = 24
@@ -37,8 +35,8 @@ type Move struct {
 }
 
 // NewPlayer returns the player in a model, if that was trained on these inputs for so many games.
-func NewPlayer(model *File, inputs []string, games int) (*Player, error) {
-	network, err := model.network(PlayerKind, inputs, games)
+func NewPlayer(model *models.File, inputs []string, games int) (*Player, error) {
+	network, err := networkOf(model, models.ColocationKind, inputs, games)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +67,7 @@ func (p *Player) softmax(game int, outputs []float64) {
 }
 
 // TrainPlayer learns by policy gradient. In each round, play has the player as it is then make some moves.
-func TrainPlayer(inputs []string, games, rounds int, data string, seed uint64, play func(p *Player, round int) ([]Move, error)) (*File, error) {
+func TrainPlayer(inputs []string, games, rounds int, data string, seed uint64, play func(p *Player, round int) ([]Move, error)) (*models.File, error) {
 	c, err := newCoach(len(inputs), games, seed)
 	samples := 0
 	for round := 0; round < rounds && err == nil; round++ {
@@ -83,7 +81,7 @@ func TrainPlayer(inputs []string, games, rounds int, data string, seed uint64, p
 	if err != nil {
 		return nil, fmt.Errorf("training the player: %w", err)
 	}
-	return newFile(Card{Kind: PlayerKind, Inputs: slices.Clone(inputs), Training: Training{Data: data, Samples: samples, Seed: seed}}, c.network), nil
+	return newFile(models.Card{Kind: models.ColocationKind, Inputs: slices.Clone(inputs), Training: models.Training{Data: data, Samples: samples, Seed: seed}}, c.network), nil
 }
 
 // A coach gathers moves, and takes a step whenever its batch is full.

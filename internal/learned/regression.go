@@ -1,4 +1,4 @@
-package models
+package learned
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/internal/neural"
+	"github.com/autopilot/autopilot/models"
 )
 
 const regressionBatch = 128
@@ -22,7 +23,7 @@ type regression struct {
 	knee float64
 }
 
-func (r regression) fit(inputs []string, samples [][]float64, data string, seed uint64) (*File, error) {
+func (r regression) fit(inputs []string, samples [][]float64, data string, seed uint64) (*models.File, error) {
 	if length := len(inputs) + r.outputs; len(samples) < regressionBatch || slices.ContainsFunc(samples, func(sample []float64) bool { return len(sample) != length }) {
 		return nil, fmt.Errorf("a %s needs at least %d samples of %d values each; give more, or mend their length", r.kind, regressionBatch, length)
 	}
@@ -35,7 +36,7 @@ func (r regression) fit(inputs []string, samples [][]float64, data string, seed 
 	if err != nil {
 		return nil, fmt.Errorf("training the %s: %w", r.kind, err)
 	}
-	return newFile(Card{Kind: r.kind, Inputs: slices.Clone(inputs), Training: Training{Data: data, Samples: len(samples), Seed: seed}}, f.network), nil
+	return newFile(models.Card{Kind: r.kind, Inputs: slices.Clone(inputs), Training: models.Training{Data: data, Samples: len(samples), Seed: seed}}, f.network), nil
 }
 
 type fitting struct {

@@ -1,15 +1,13 @@
-package models
+package learned
 
 import (
 	"errors"
 
 	"github.com/autopilot/autopilot/internal/neural"
+	"github.com/autopilot/autopilot/models"
 )
 
-// ShortlistKind is the kind of model that a [Shortlist] is made from.
-const ShortlistKind = "shortlist"
-
-var shortlistFit = regression{kind: ShortlistKind, width: 16, outputs: 1, passes: 80, rate: 5e-3, knee: 0.05}
+var shortlistFit = regression{kind: models.ShortlistKind, width: 16, outputs: 1, passes: 80, rate: 5e-3, knee: 0.05}
 
 // maxShortlistScore bounds an answer to inputs unlike any that were learned.
 const maxShortlistScore = 3
@@ -19,8 +17,8 @@ const maxShortlistScore = 3
 type Shortlist struct{ network *neural.Network }
 
 // NewShortlist returns the scorer in a model, if that was trained on these inputs.
-func NewShortlist(model *File, inputs []string) (*Shortlist, error) {
-	network, err := model.network(ShortlistKind, inputs, 1)
+func NewShortlist(model *models.File, inputs []string) (*Shortlist, error) {
+	network, err := networkOf(model, models.ShortlistKind, inputs, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -37,6 +35,6 @@ func (s *Shortlist) Score(inputs []float64) (float64, error) {
 }
 
 // FitShortlist trains a model on samples, each of which has a value for every input and then its score.
-func FitShortlist(inputs []string, samples [][]float64, data string, seed uint64) (*File, error) {
+func FitShortlist(inputs []string, samples [][]float64, data string, seed uint64) (*models.File, error) {
 	return shortlistFit.fit(inputs, samples, data, seed)
 }

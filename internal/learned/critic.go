@@ -1,4 +1,4 @@
-package models
+package learned
 
 import (
 	"errors"
@@ -6,12 +6,10 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/internal/neural"
+	"github.com/autopilot/autopilot/models"
 )
 
-// CriticKind is the kind of model that a [Critic] is made from.
-const CriticKind = "critic"
-
-var criticFit = regression{kind: CriticKind, width: 64, outputs: 2, passes: 40, rate: 4e-3, knee: 0.3}
+var criticFit = regression{kind: models.CriticKind, width: 64, outputs: 2, passes: 40, rate: 4e-3, knee: 0.3}
 
 // fineLoss is the size of loss, in time and in latency, below which the network's scale is linear. Above, it is
 // logarithmic, so that training is spent on good settings and not on how bad the others are.
@@ -22,8 +20,8 @@ var fineLoss = [2]float64{0.03, 0.15}
 type Critic struct{ network *neural.Network }
 
 // NewCritic returns the critic in a model, if that was trained on these inputs.
-func NewCritic(model *File, inputs []string) (*Critic, error) {
-	network, err := model.network(CriticKind, inputs, criticFit.outputs)
+func NewCritic(model *models.File, inputs []string) (*Critic, error) {
+	network, err := networkOf(model, models.CriticKind, inputs, criticFit.outputs)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +42,7 @@ func (c *Critic) Losses(inputs []float64) (time, latency []float64, err error) {
 }
 
 // FitCritic trains a model on samples, each of which has a value for every input and then its two losses, which are not negative.
-func FitCritic(inputs []string, samples [][]float64, data string, seed uint64) (*File, error) {
+func FitCritic(inputs []string, samples [][]float64, data string, seed uint64) (*models.File, error) {
 	scaled := make([][]float64, len(samples))
 	for i, sample := range samples {
 		scaled[i] = slices.Clone(sample)
