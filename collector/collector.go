@@ -18,6 +18,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/bus"
+	"github.com/autopilot/autopilot/internal/hidden"
 	"github.com/autopilot/autopilot/internal/profile"
 	"github.com/autopilot/autopilot/internal/telemetry/assembly"
 	"github.com/autopilot/autopilot/internal/telemetry/reading"
@@ -49,17 +50,10 @@ type Config struct {
 	Jobs func(context.Context) ([]fabric.Job, error)
 	// Log hears of devices that come and go. It may be nil.
 	Log *slog.Logger
-	// Witness, if it is set, hears of all that goes into the snapshots, in order.
-	Witness Witness
+	witness
 }
 
-// A Witness must return quickly, and keep none of the bytes.
-type Witness interface {
-	// Heard gives a message from the bus.
-	Heard(batch []byte, at time.Time)
-	Listed(jobs []fabric.Job, at time.Time)
-	Snapped(at time.Time)
-}
+type witness = hidden.Field[assembly.Witness]
 
 // Stats are totals since the start.
 type Stats struct {
@@ -75,6 +69,7 @@ type Stats struct {
 // A Collector is safe for concurrent use.
 type Collector struct {
 	config  Config
+	witness assembly.Witness // or nil
 	conn    *nats.Conn
 	changed chan struct{}
 	closers []func()
@@ -95,7 +90,7 @@ func Start(config Config) (*Collector, error) {
 		}
 		nodes[i] = device.Node
 	}
-	c := &Collector{config: config, changed: make(chan struct{}, 1), assembler: assembly.New(config.Topology, nodes, config.Sample)}
+	c := &Collector{config: config, witness: *hidden.In(&config), changed: make(chan struct{}, 1), assembler: assembly.New(config.Topology, nodes, config.Sample)}
 	if err := c.joinBus(); err != nil {
 		c.Close()
 		return nil, err
@@ -162,8 +157,8 @@ func (c *Collector) assemble(data []byte, batch *reading.Batch) {
 		return
 	}
 	now := time.Now()
-	if c.config.Witness != nil {
-		c.config.Witness.Heard(data, now)
+	if c.witness != nil {
+		c.witness.Heard(data, now)
 	}
 	if c.assembler.Add(batch, now) {
 		select {
@@ -177,8 +172,8 @@ func (c *Collector) setJobs(jobs []fabric.Job) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	now := time.Now()
-	if c.assembler.SetJobs(jobs, now); c.config.Witness != nil {
-		c.config.Witness.Listed(jobs, now)
+	if c.assembler.SetJobs(jobs, now); c.witness != nil {
+		c.witness.Listed(jobs, now)
 	}
 }
 
@@ -212,8 +207,8 @@ func (c *Collector) Snapshot() *fabric.Snapshot {
 	if c.config.Jobs == nil {
 		snapshot.Jobs.Quality = fabric.Fresh
 	}
-	if c.config.Witness != nil {
-		c.config.Witness.Snapped(snapshot.Time)
+	if c.witness != nil {
+		c.witness.Snapped(snapshot.Time)
 	}
 	return snapshot
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/outage"
 	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/policy/pinning"
@@ -60,7 +61,7 @@ func repair(c twin.Case, options twin.Options) (*Outcome, error) {
 			return nil, err
 		}
 		if edits += proposal.Change.Len(); proposal.Change.Rewires() {
-			_, c = policy.Rewired(c, proposal.Change)
+			_, c = outage.Rewired(c, proposal.Change)
 		} else {
 			c.Settings = c.Settings.With(proposal.Change)
 		}

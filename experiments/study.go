@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
-	"github.com/autopilot/autopilot/policy"
+	"github.com/autopilot/autopilot/internal/outage"
 	"github.com/autopilot/autopilot/twin"
 )
 
@@ -24,7 +24,7 @@ type Study struct {
 func NewStudy(base twin.Case, options twin.Options) (*Study, error) {
 	runsGiven := options.Runs > 0
 	options.AverageMarking = true // or chance would pass for the effect of a change
-	baseline, err := twin.Predict(sampled(withFallback(base)), options)
+	baseline, err := twin.Predict(sampled(outage.Fallback(base)), options)
 	if options.Engine = baseline.Engine; !baseline.Exact {
 		options.Runs = baseline.Runs
 	}
@@ -54,7 +54,7 @@ type Answer struct {
 
 // Try answers for a changed case.
 func (s *Study) Try(changed twin.Case) (Answer, error) {
-	changed = withFallback(changed)
+	changed = outage.Fallback(changed)
 	forecast, err := twin.Predict(sampled(changed), s.options)
 	if err != nil {
 		return Answer{}, err
@@ -68,25 +68,6 @@ func (s *Study) Try(changed twin.Case) (Answer, error) {
 	repaired.Slowdown = slowdown(s.baseline, repaired.Forecast)
 	answer.Repaired, answer.Edits = *repaired, fabric.Diff(changed.Settings, repaired.Case.Settings).Len()
 	return answer, nil
-}
-
-func withFallback(c twin.Case) twin.Case {
-	if c.Topology == nil {
-		return c // the twin says what is wrong
-	}
-	if c.Capacity == nil {
-		c.Capacity = c.Topology.Capacities()
-	}
-	if slices.Contains(c.Capacity, 0) {
-		intact := policy.Withdraw(c.Topology, c.Topology.Capacities(), c.Settings) // detours that the user meant
-		deliberate := fabric.Diff(c.Settings.With(intact), c.Settings)
-		c.Settings = c.Settings.With(policy.Withdraw(c.Topology, c.Capacity, c.Settings))
-		deliberate.Routes = slices.DeleteFunc(deliberate.Routes, func(e fabric.Edit[fabric.NextHop]) bool {
-			return slices.ContainsFunc(e.After, func(hop fabric.NextHop) bool { return c.Capacity[hop.Link] == 0 })
-		})
-		c.Settings = c.Settings.With(deliberate)
-	}
-	return c
 }
 
 func isInfinite[T ~float64](value T) bool { return math.IsInf(float64(value), 1) }

@@ -7,10 +7,10 @@ package policy
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/outage"
 	"github.com/autopilot/autopilot/internal/routing"
 	"github.com/autopilot/autopilot/twin"
 )
@@ -116,35 +116,5 @@ type Policy interface {
 // shortest paths, and one towards a switch keeps those that lead closer. Either keeps any mixture of routes
 // free of loops. A tunnel loses just its broken paths, and a tree goes as a whole.
 func Withdraw(topology *fabric.Topology, capacity []fabric.BitRate, present fabric.Settings) fabric.Change {
-	if present.Len()+len(present.Trees) == 0 {
-		return fabric.Change{}
-	}
-	table := routing.New(topology, capacity, present.Bare())
-	sound := fabric.Settings{Routes: map[fabric.Pair][]fabric.NextHop{}, Tunnels: map[fabric.Pair][]fabric.Path{}, Trees: soundTrees(table)}
-	for key, hops := range present.Routes {
-		if topology.Nodes[key.Dst].IsSwitch() {
-			sound.Routes[key] = stillDownstream(table, hops, key.Dst)
-			continue
-		}
-		closer := table.Shortest(key.Src, key.Dst)
-		if !slices.ContainsFunc(hops, func(hop fabric.NextHop) bool { return !slices.Contains(closer, hop.Link) }) {
-			sound.Routes[key] = hops
-		}
-	}
-	for key, paths := range present.Tunnels {
-		sound.Tunnels[key] = slices.DeleteFunc(slices.Clone(paths), func(path fabric.Path) bool {
-			return slices.ContainsFunc(path.Links, func(link fabric.LinkID) bool {
-				return capacity[link] == 0 || routing.IsDrained(topology, present, link, key.Src)
-			})
-		})
-	}
-	return fabric.Diff(present, sound)
-}
-
-func stillDownstream(table *routing.Table, hops []fabric.NextHop, dst fabric.NodeID) []fabric.NextHop {
-	left := slices.DeleteFunc(slices.Clone(hops), func(hop fabric.NextHop) bool { return !table.IsDownstream(hop.Link, dst) })
-	if len(left) == 1 && len(hops) > 1 {
-		left[0].Weight = 1 // any other would not read back
-	}
-	return left
+	return outage.Withdraw(topology, capacity, present)
 }

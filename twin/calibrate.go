@@ -201,7 +201,7 @@ func (c calibrator) usualError(fit Fit) float64 {
 	// New measurements are further off than those that the costs were chosen for.
 	n := float64(len(residuals))
 	costs := min(float64(len(regimes.Costs{})*len(fit.Calibration)), n-1)
-	return min(max(math.Expm1(ninthOfTen(residuals)*math.Sqrt((n+costs)/(n-costs))), timingNoise), MaxError)
+	return min(max(math.Expm1(ninthOfTen(residuals)*math.Sqrt((n+costs)/(n-costs))), timingNoise), maxError)
 }
 
 func sizesOf(job *fabric.Job) (sizes []fabric.Bytes) {

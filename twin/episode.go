@@ -110,7 +110,7 @@ func (e *episode) misses(allowing bool) (misses []float64) {
 		if interval := e.jobs[t.job].Interval; allowing {
 			r.Low, r.High = min(r.Low, interval.Low), max(r.High, interval.High)
 		}
-		misses = append(misses, float64(t.measured.Gap(r)/t.measured.Mean))
+		misses = append(misses, float64(t.measured.gap(r)/t.measured.Mean))
 	}
 	slices.Sort(misses)
 	return misses

@@ -92,13 +92,8 @@ type probe struct {
 	shared bool
 }
 
-// NewGauge returns the gauge for jobs that have passed [fabric.Job.Check].
-func NewGauge(topology *fabric.Topology, jobs []fabric.Job) *Gauge {
-	return GaugeOf(Case{Topology: topology, Jobs: jobs})
-}
-
-// GaugeOf is [NewGauge] for a case whose jobs may be on aggregation trees. It holds while its trees and links stay as they are.
-func GaugeOf(c Case) *Gauge {
+// NewGauge returns the gauge for a case whose jobs have passed [fabric.Job.Check]. It holds while the case's aggregation trees and links stay as they are.
+func NewGauge(c Case) *Gauge {
 	var forest *aggregation.Forest
 	if len(c.Settings.Trees) > 0 {
 		forest = aggregation.NewForest(c.table())

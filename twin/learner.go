@@ -145,7 +145,7 @@ func (l *Learner) countCoverage(e *episode) {
 		return
 	}
 	for _, t := range e.timed {
-		if l.standing.Forecasts++; t.measured.Gap(e.first[t.job].Interval) == 0 {
+		if l.standing.Forecasts++; t.measured.gap(e.first[t.job].Interval) == 0 {
 			l.standing.Covered++
 		}
 	}
@@ -158,7 +158,7 @@ func (l *Learner) resizeError() {
 	for _, e := range l.episodes {
 		for _, t := range e.timed {
 			// A measurement somewhere among all that the hash may do says nothing of the model.
-			if times := e.jobs[t.job].Iteration; e.ripe() && (times.High < 1.02*times.Low || t.measured.Gap(times) > 0) {
+			if times := e.jobs[t.job].Iteration; e.ripe() && (times.High < 1.02*times.Low || t.measured.gap(times) > 0) {
 				residuals, margins = append(residuals, e.residual(t, e.jobs)), append(margins, t.margin())
 			}
 		}
@@ -169,7 +169,7 @@ func (l *Learner) resizeError() {
 			size = max(size, slices.Min(margins)/2)
 		}
 	}
-	size = min(math.Round(1000*math.Expm1(size))/1000, MaxError)
+	size = min(math.Round(1000*math.Expm1(size))/1000, maxError)
 	if s := &l.standing; math.Abs(size-s.Error) > max(s.Error/4, slightMiss) {
 		s.Error, s.Revision = size, s.Revision+1
 	}

@@ -26,7 +26,7 @@ type Case struct {
 	Calibration fabric.Calibration
 	// Correction, unless it is nil, is a learned model of what the flow engine leaves out of jobs' times. It too is only for that engine.
 	Correction *models.File
-	// Error is how far the model is off: nine outcomes in ten are within this part of its figure. Zero leaves that to the correction, if there is one.
+	// Error is how far the model is off, up to 10: nine outcomes in ten are within this part of its figure. Zero leaves that to the correction, if there is one.
 	Error float64
 
 	Jobs    []fabric.Job
@@ -36,8 +36,8 @@ type Case struct {
 	Background []fabric.BitRate
 }
 
-// MaxError is the largest that a case may state.
-const MaxError = 10
+// maxError is the largest error that a case may state.
+const maxError = 10
 
 // Options control a prediction.
 type Options struct {
@@ -63,8 +63,8 @@ type Range[T ~float64] struct{ Mean, Low, High T }
 // Clamp returns the value in the range that is nearest to x.
 func (r Range[T]) Clamp(x T) T { return min(max(x, r.Low), r.High) }
 
-// Gap is the distance between two ranges, and zero if they overlap.
-func (r Range[T]) Gap(other Range[T]) T { return max(r.Low-other.High, other.Low-r.High, 0) }
+// gap is the distance between two ranges, and zero if they overlap.
+func (r Range[T]) gap(other Range[T]) T { return max(r.Low-other.High, other.Low-r.High, 0) }
 
 func rangeOver[V any, T ~float64](samples []V, value func(V) T) Range[T] {
 	r := Range[T]{Low: value(samples[0]), High: value(samples[0])}
@@ -153,8 +153,8 @@ func (c *Case) check() error {
 		return fmt.Errorf("the case has %d capacities for %d links; start from Topology.Capacities", len(c.Capacity), len(c.Topology.Links))
 	case len(c.Jobs)+len(c.Flows) > 0 && len(c.Demands.Rows) > 0:
 		return errors.New("the case has demands as well as jobs or flows; give one kind of workload")
-	case !(c.Error >= 0 && c.Error <= MaxError):
-		return fmt.Errorf("the case's error is %v; give 0 to %v", c.Error, MaxError)
+	case !(c.Error >= 0 && c.Error <= maxError):
+		return fmt.Errorf("the case's error is %v; give 0 to %v", c.Error, maxError)
 	}
 	if slices.ContainsFunc(c.Calibration, func(r fabric.Regime) bool {
 		return !(r.Efficiency > 0 && r.Efficiency <= 1 && r.Latency >= 0 && r.PerMessage >= 0)

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/autopilot/autopilot/experiments"
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/aggregation"
+	"github.com/autopilot/autopilot/internal/aggregators"
 	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/internal/input"
 	"github.com/autopilot/autopilot/internal/report"
@@ -104,7 +104,7 @@ func (q *comparison) run(ctx context.Context, source string) error {
 		if err != nil {
 			return err
 		}
-		all, err := experiments.CompareAggregators(c, job, q.options(progress))
+		all, err := aggregators.Compare(c, job, q.options(progress))
 		if err != nil {
 			return err
 		}
@@ -159,7 +159,7 @@ func treeStatuses(c twin.Case, notes []string) ([]aggregation.Status, []string) 
 	return all, notes
 }
 
-func summarizeAlternative(a experiments.Alternative, job int, plain fabric.Seconds) alternativeOutput {
+func summarizeAlternative(a aggregators.Alternative, job int, plain fabric.Seconds) alternativeOutput {
 	iteration := a.Forecast.Jobs[job].Iteration.Mean
 	out := alternativeOutput{Name: a.Name, IterationS: finite(iteration, 1)}
 	if finite(plain, 1) != nil {
@@ -180,7 +180,7 @@ func summarizeAlternative(a experiments.Alternative, job int, plain fabric.Secon
 	return out
 }
 
-func describeAlternatives(all []experiments.Alternative, job int) (r result[aggregateOutput]) {
+func describeAlternatives(all []aggregators.Alternative, job int) (r result[aggregateOutput]) {
 	plain := all[0].Forecast.Jobs[job]
 	r.json, r.csvHeader = aggregateOutput{Job: plain.Name, Runs: all[0].Forecast.Runs}, "name,iteration_s,speedup,others_mean_s,tree,fallback"
 	table := [][]string{{"", "ITERATION", "SPEEDUP", "OTHER JOBS", "HOW"}}
@@ -222,7 +222,7 @@ func describeAlternatives(all []experiments.Alternative, job int) (r result[aggr
 		verdict = fmt.Sprintf("Job %s is fastest with %s: %v in place of %v.", plain.Name, best.Name, best.Time, lasting(plain.Iteration.Mean, &all[0].Forecast))
 	}
 	r.page.Notes = []string{verdict, fmt.Sprintf("Engine: flow. %s. Trees are static, and only this job has one.", english.Count(r.json.Runs, "run"))}
-	if slices.ContainsFunc(all, func(a experiments.Alternative) bool { return strings.HasPrefix(a.Name, "ideal") }) {
+	if slices.ContainsFunc(all, func(a aggregators.Alternative) bool { return strings.HasPrefix(a.Name, "ideal") }) {
 		r.page.Notes = append(r.page.Notes, "Ideal switches have no limits, but all push before any pull. A system that streams does both at once, and so can beat them.")
 	}
 	if r.page.Tables = [][][]string{table}; finite(plain.Iteration.Mean, 1) != nil {

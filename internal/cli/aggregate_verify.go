@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/autopilot/autopilot/experiments"
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/aggregation/trial"
+	"github.com/autopilot/autopilot/internal/aggregators"
 	"github.com/autopilot/autopilot/internal/engine/summing"
 )
 
@@ -31,7 +31,7 @@ type verifiedOutput struct {
 }
 
 // addTrials plays each tree on sound links, for its time, and on faulty ones, for its sums.
-func (q *comparison) addTrials(r *result[aggregateOutput], all []experiments.Alternative, job int, progress *progressBar) {
+func (q *comparison) addTrials(r *result[aggregateOutput], all []aggregators.Alternative, job int, progress *progressBar) {
 	table := [][]string{{"", "SUM OF", "IN FLOWS", "IN PACKETS", "GAP", "WITH FAULTS", "LOST", "VALUES", "WRONG", "WORST ERROR", "OF ROUNDING"}}
 	chance := q.faultPercent / 100
 	for i, a := range all {

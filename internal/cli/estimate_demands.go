@@ -83,7 +83,7 @@ func (e *estimator) showDemands() error {
 		return input.Flag("--csv").Errorf("no job is listed, so there are no periods; leave this flag out")
 	}
 	topology, row := d.to.Topology, d.estimate.Rows[0]
-	measured, counted := twin.NewGauge(topology, nil).Measure(d.from.Snapshot, d.to.Snapshot), map[fabric.Pair]*float64{}
+	measured, counted := twin.NewGauge(twin.Case{Topology: topology}).Measure(d.from.Snapshot, d.to.Snapshot), map[fabric.Pair]*float64{}
 	for i, pair := range measured.Demands.Pairs {
 		counted[pair] = new(float64(measured.Demands.Rows[0][i]))
 	}

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/autopilot/autopilot/experiments"
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/congestion"
 	"github.com/autopilot/autopilot/internal/input"
 	"github.com/autopilot/autopilot/internal/profile"
 	"github.com/autopilot/autopilot/internal/scenario"
+	"github.com/autopilot/autopilot/internal/tuning"
 	"github.com/autopilot/autopilot/twin"
 )
 
@@ -23,11 +23,11 @@ const maxEvaluations, maxScreenings = 1000, 2000
 // leastUnscreened is the fewest evaluations that leave room for a search beside the race.
 const leastUnscreened = 4
 
-var goalNames = map[experiments.Goal]string{experiments.LeastTime: "time", experiments.LeastLatency: "latency", experiments.LeastProduct: "product"}
+var goalNames = map[tuning.Goal]string{tuning.LeastTime: "time", tuning.LeastLatency: "latency", tuning.LeastProduct: "product"}
 
 type tuneRequest struct {
 	analysis
-	experiments.TuneOptions
+	tuning.Options
 	outputPath, goal         string
 	devices                  []string
 	minThroughput, maxPauses float64
@@ -86,27 +86,27 @@ func (r *tuneRequest) run(ctx context.Context, edits *editList) error {
 	if err := cmp.Or(checkWorkload(s), checkOutputs(s.Files, r.outputPath, r.htmlPath, r.csvPath), r.settleOptions(c)); err != nil {
 		return err
 	}
-	var tuning experiments.Tuning
+	var tuned tuning.Result
 	progress := newProgressBar(r.stderr, "tuning")
 	r.Progress = progress.update
 	err = interruptible(ctx, func() (err error) {
-		tuning, err = experiments.Tune(ctx, c, r.TuneOptions)
+		tuned, err = tuning.Tune(ctx, c, r.Options)
 		return err
 	})
 	progress.close()
 	if limit, refused := errors.AsType[*twin.LimitError](err); refused {
 		return input.Place{File: r.source}.Errorf("the %v engine cannot do this: %s; tune a smaller or plainer part of the fabric", limit.Engine, limit.Reason)
-	} else if errors.Is(err, experiments.ErrNothingToTune) {
+	} else if errors.Is(err, tuning.ErrNothingToTune) {
 		return input.Place{File: r.source}.Wrap(err)
 	} else if err != nil {
 		return err
 	}
 	if r.outputPath != "" {
-		if err := writeScenario(r.scenario, r.outputPath, slices.Concat(edits.edits, scenario.CongestionEdits(tuning.After.RoCE))...); err != nil {
+		if err := writeScenario(r.scenario, r.outputPath, slices.Concat(edits.edits, scenario.CongestionEdits(tuned.After.RoCE))...); err != nil {
 			return err
 		}
 	}
-	return r.report(cmp.Or(s.Name, r.source), c, tuning)
+	return r.report(cmp.Or(s.Name, r.source), c, tuned)
 }
 
 func (r *tuneRequest) settleOptions(c twin.Case) (err error) {
@@ -135,7 +135,7 @@ func (r *tuneRequest) settleOptions(c twin.Case) (err error) {
 	if err != nil {
 		return input.Place{File: r.source}.Wrap(err)
 	}
-	bound := experiments.PerformanceOf(c, fair).Time / fabric.Seconds(r.minThroughput)
+	bound := tuning.PerformanceOf(c, fair).Time / fabric.Seconds(r.minThroughput)
 	r.MaxTime = min(cmp.Or(r.MaxTime, bound), bound)
 	return nil
 }

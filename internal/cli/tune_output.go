@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/autopilot/autopilot/experiments"
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/congestion"
 	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/internal/profile"
 	"github.com/autopilot/autopilot/internal/report"
+	"github.com/autopilot/autopilot/internal/tuning"
 	"github.com/autopilot/autopilot/twin"
 )
 
@@ -38,7 +38,7 @@ type tunedSetting struct {
 	Knobs     map[string]uint64 `json:"knobs"`
 }
 
-func describeSetting(trial experiments.TuneTrial, rate fabric.BitRate) tunedSetting {
+func describeSetting(trial tuning.Trial, rate fabric.BitRate) tunedSetting {
 	described := tunedSetting{finite(trial.Time, 1), finite(trial.Latency, 1), trial.Pauses, map[string]uint64{}}
 	for part, value := range congestion.Of(trial.RoCE, rate) {
 		described.Knobs[congestion.Kinds[part].String()] = value
@@ -46,7 +46,7 @@ func describeSetting(trial experiments.TuneTrial, rate fabric.BitRate) tunedSett
 	return described
 }
 
-func (r *tuneRequest) report(title string, c twin.Case, t experiments.Tuning) error {
+func (r *tuneRequest) report(title string, c twin.Case, t tuning.Result) error {
 	rates := congestion.Rates(c.Topology)
 	out := result[tuneOutput]{json: tuneOutput{
 		Objective: goalNames[t.Goal], Before: finite(t.Before.Cost(t.Goal), 1), After: finite(t.After.Cost(t.Goal), 1), WithinBounds: t.Met,
@@ -97,7 +97,7 @@ func (r *tuneRequest) concerns(vendor congestion.Vendor, roce *fabric.RoCE) bool
 	return len(r.devices) == 0 || slices.Contains(r.devices, vendor.Name)
 }
 
-func tuningNotes(t experiments.Tuning, screenings int) []string {
+func tuningNotes(t tuning.Result, screenings int) []string {
 	notes := []string{fmt.Sprintf("The fluid engine screened %s and the packet engine made %s. The figures are its means over %s.",
 		english.Count(screenings, "setting"), english.Count(t.Evaluations, "run"), english.Count(t.Runs, "fresh seed"))}
 	if t.Shortened > 1 {
@@ -112,7 +112,7 @@ func tuningNotes(t experiments.Tuning, screenings int) []string {
 	return notes
 }
 
-func tuningTables(t experiments.Tuning, timeName string, rate fabric.BitRate) [][][]string {
+func tuningTables(t tuning.Result, timeName string, rate fabric.BitRate) [][][]string {
 	results := [][]string{{"RESULT", "BEFORE", "AFTER", "CHANGE"}}
 	add := func(name string, before, after float64, spell func(float64) string) {
 		change := "-"
@@ -134,13 +134,13 @@ func tuningTables(t experiments.Tuning, timeName string, rate fabric.BitRate) []
 }
 
 // tradeChart leaves out the trials that are far off, which would squeeze the others into a corner.
-func tradeChart(t experiments.Tuning, timeName string) report.Chart {
+func tradeChart(t tuning.Result, timeName string) report.Chart {
 	const fluid, packet, before, after = 0, 1, 2, 3
 	chart := report.Chart{Title: "Latency against " + timeName, XLabel: timeName + " in ms", YLabel: "latency in µs", LogY: true}
 	for _, name := range []string{"screened in the fluid engine", "tried in the packet engine", "before", "chosen"} {
 		chart.Lines = append(chart.Lines, report.Line{Name: name, Dots: true, Bold: len(chart.Lines) >= before})
 	}
-	add := func(trial experiments.TuneTrial, line int) {
+	add := func(trial tuning.Trial, line int) {
 		if math.IsInf(float64(trial.Time+trial.Latency), 0) || line < before && trial.Time > 1.5*max(t.After.Time, min(t.Before.Time, 2*t.After.Time)) {
 			return
 		}

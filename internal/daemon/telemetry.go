@@ -10,6 +10,7 @@ import (
 	"github.com/autopilot/autopilot/collector"
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/gnmidial"
+	"github.com/autopilot/autopilot/internal/hidden"
 	"github.com/autopilot/autopilot/internal/recording"
 	"github.com/autopilot/autopilot/internal/telemetry/stream"
 )
@@ -57,7 +58,7 @@ func (d *Daemon) startCollector(setup recording.Header) (err error) {
 			setup.Devices = append(setup.Devices, device.Node)
 		}
 		d.recorder = recording.Start(d.options.Record, setup, d.options.Log)
-		sources.Witness, d.closers = d.recorder, append(d.closers, func() { _ = d.recorder.Close() }) // it logs its own failure
+		*hidden.In(&sources), d.closers = d.recorder, append(d.closers, func() { _ = d.recorder.Close() }) // it logs its own failure
 	}
 	d.collector, err = collector.Start(sources)
 	if errors.Is(err, collector.ErrBusUnreachable) && c.BusURL.Given() {

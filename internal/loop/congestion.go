@@ -7,6 +7,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/congestion"
+	"github.com/autopilot/autopilot/internal/congestioncost"
 	"github.com/autopilot/autopilot/policy/dcqcn"
 	"github.com/autopilot/autopilot/twin"
 )
@@ -36,8 +37,8 @@ func (l *Loop) latencyWeight(measured twin.Measurement) float64 {
 func (l *Loop) congestionOutcome(t *write, measured twin.Measurement) (worst outcome, known bool) {
 	c, weight := l.twinCase(measured), l.latencyWeight(t.baseline)
 	for _, near := range [][]fabric.NodeID{t.change.Devices(), nil} {
-		before, knownBefore := dcqcn.CostOf(c, t.baseline, near, weight)
-		after, knownAfter := dcqcn.CostOf(c, measured, near, weight)
+		before, knownBefore := congestioncost.Of(c, t.baseline, near, weight)
+		after, knownAfter := congestioncost.Of(c, measured, near, weight)
 		if !knownBefore || !knownAfter {
 			continue
 		}

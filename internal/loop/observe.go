@@ -105,7 +105,7 @@ func (l *Loop) see(ports *fabric.Snapshot, relit bool) {
 		}
 	}
 	if v.gauge == nil || !reflect.DeepEqual(s.Jobs.Value, v.jobs) {
-		v.jobs, v.jobPrints, v.gauge = s.Jobs.Value, fingerprints(s.Jobs.Value), twin.NewGauge(s.Topology, s.Jobs.Value)
+		v.jobs, v.jobPrints, v.gauge = s.Jobs.Value, fingerprints(s.Jobs.Value), twin.NewGauge(twin.Case{Topology: s.Topology, Jobs: s.Jobs.Value})
 		l.planning.harmful = nil
 		l.disturbed("the jobs changed")
 	}

@@ -41,7 +41,7 @@ func (l *Loop) freeOrphans() {
 func (l *Loop) regauge() {
 	v, hasTrees := &l.view, len(l.devices.present.Trees) > 0
 	if v.gaugedAt != l.epoch && (hasTrees || v.gaugedTrees) {
-		v.gauge = twin.GaugeOf(twin.Case{Topology: l.config.Topology, Capacity: v.capacity, Settings: l.devices.present, Jobs: v.jobs})
+		v.gauge = twin.NewGauge(twin.Case{Topology: l.config.Topology, Capacity: v.capacity, Settings: l.devices.present, Jobs: v.jobs})
 	}
 	v.gaugedAt, v.gaugedTrees = l.epoch, hasTrees
 }

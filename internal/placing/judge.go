@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/hidden"
 	"github.com/autopilot/autopilot/internal/routing"
 	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/policy/pinning"
@@ -159,7 +160,9 @@ func Predict(c twin.Case, options twin.Options, pinned bool) (twin.Forecast, err
 		for id := range s.Writable {
 			s.Writable[id] = c.Topology.Nodes[id].IsSwitch()
 		}
-		proposal, err := pinning.New(pinning.Options{Seed: options.Seed, Effort: quickPins, AlwaysPin: true}).Propose(s)
+		alwaysPin := pinning.Options{Seed: options.Seed, Effort: quickPins}
+		*hidden.In(&alwaysPin) = true
+		proposal, err := pinning.New(alwaysPin).Propose(s)
 		if err != nil {
 			return twin.Forecast{}, err
 		}

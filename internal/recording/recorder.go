@@ -96,12 +96,12 @@ func (r *Recorder) add(f frame, at time.Time) {
 	r.queue = append(r.queue, f)
 }
 
-// Heard implements collector.Witness.
+// Heard implements assembly.Witness.
 func (r *Recorder) Heard(batch []byte, at time.Time) {
 	r.add(frame{Kind: heard, Batch: bytes.Clone(batch)}, at)
 }
 
-// Listed implements collector.Witness, whose calls come one at a time.
+// Listed implements assembly.Witness, whose calls come one at a time.
 func (r *Recorder) Listed(jobs []fabric.Job, at time.Time) {
 	if r.hasListed && len(jobs) == len(r.jobs) && (len(jobs) == 0 || &jobs[0] == &r.jobs[0]) {
 		r.add(frame{Kind: relisted}, at)
@@ -111,7 +111,7 @@ func (r *Recorder) Listed(jobs []fabric.Job, at time.Time) {
 	r.add(frame{Kind: listed, Jobs: jobs}, at)
 }
 
-// Snapped implements collector.Witness.
+// Snapped implements assembly.Witness.
 func (r *Recorder) Snapped(at time.Time) { r.add(frame{Kind: snapped}, at) }
 
 // Modelled records the models, by kind, that the plans from now on are made with.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/congestion"
+	"github.com/autopilot/autopilot/internal/congestioncost"
 	"github.com/autopilot/autopilot/internal/testenv"
 	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/policy"
@@ -60,8 +61,8 @@ func (b *bench) measure(c twin.Case) (m twin.Measurement) {
 }
 
 func (b *bench) cost(c twin.Case, m twin.Measurement) float64 {
-	cost, _ := CostOf(c, m, nil, b.LatencyWeight)
-	return cost.total()
+	cost, _ := congestioncost.Of(c, m, nil, b.LatencyWeight)
+	return cost.Total()
 }
 
 // run gives the proposals until there is none, and the time that each experiment among them lost against the start.
@@ -120,7 +121,7 @@ func TestAdviceGoesToAllAndExperimentsToOneJob(t *testing.T) {
 	}
 	experiments := slices.DeleteFunc(proposals, func(p policy.Proposal) bool { return !strings.HasPrefix(p.Reason, "experiment") })
 	for _, p := range experiments {
-		canary := devicesOfJob(b.Case.Topology, &b.Case.Jobs[map[bool]int{true: 1}[strings.Contains(p.Reason, "job small")]])
+		canary := congestioncost.DevicesOfJob(b.Case.Topology, &b.Case.Jobs[map[bool]int{true: 1}[strings.Contains(p.Reason, "job small")]])
 		if slices.ContainsFunc(p.Change.Devices(), func(node fabric.NodeID) bool { return !slices.Contains(canary, node) }) {
 			t.Errorf("%s: it touches %v, beyond %v", p.Reason, p.Change.Devices(), canary)
 		}

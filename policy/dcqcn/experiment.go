@@ -10,6 +10,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/congestion"
+	"github.com/autopilot/autopilot/internal/congestioncost"
 	"github.com/autopilot/autopilot/models/bayes"
 	"github.com/autopilot/autopilot/policy"
 )
@@ -30,8 +31,8 @@ type search struct {
 	optimizer  *bayes.Optimizer
 	told       []bayes.Trial
 	start      bayes.Point
-	own, whole Cost           // of the canary and of all jobs, at the start
-	longest    fabric.Seconds // that an experiment has lasted
+	own, whole congestioncost.Cost // of the canary and of all jobs, at the start
+	longest    fabric.Seconds      // that an experiment has lasted
 
 	capacity []fabric.BitRate
 	entries  fabric.Settings
@@ -70,9 +71,9 @@ func canaryOf(d devices) *fabric.Job {
 func (t *tuner) begin(d devices, seen symptoms) (*search, error) {
 	job := canaryOf(d)
 	s := &search{job: job.Name, capacity: d.Case.Capacity, entries: fabric.Settings{Routes: d.Case.Settings.Routes, Tunnels: d.Case.Settings.Tunnels, Trees: d.Case.Settings.Trees}}
-	s.canary = slices.DeleteFunc(devicesOfJob(d.Case.Topology, job), func(node fabric.NodeID) bool { return !slices.Contains(d.all, node) })
-	own, known := CostOf(d.Case, d.Measured, s.canary, t.latencyWeight)
-	whole, wholeKnown := CostOf(d.Case, d.Measured, nil, t.latencyWeight)
+	s.canary = slices.DeleteFunc(congestioncost.DevicesOfJob(d.Case.Topology, job), func(node fabric.NodeID) bool { return !slices.Contains(d.all, node) })
+	own, known := congestioncost.Of(d.Case, d.Measured, s.canary, t.latencyWeight)
+	whole, wholeKnown := congestioncost.Of(d.Case, d.Measured, nil, t.latencyWeight)
 	if !known || !wholeKnown || own.Margin > t.MaxLoss || !slices.ContainsFunc(s.canary, d.isSwitch) {
 		return nil, nil
 	}
@@ -87,7 +88,7 @@ func (t *tuner) begin(d devices, seen symptoms) (*search, error) {
 		Safe: &bayes.Safety{Start: s.start, MaxStep: t.MaxStep, MaxLoss: t.MaxLoss},
 	})
 	if err == nil {
-		err = errors.Join(t.guide(s, seen), s.record(bayes.Trial{Point: s.start, Values: []float64{own.total()}}))
+		err = errors.Join(t.guide(s, seen), s.record(bayes.Trial{Point: s.start, Values: []float64{own.Total()}}))
 	}
 	if err != nil {
 		return nil, err
@@ -129,13 +130,13 @@ func (t *tuner) tell(now policy.Situation, tried trial) fabric.Seconds {
 		return min(lasted, s.longest) * fabric.Seconds(t.MaxLoss*s.share)
 	}
 	s.longest = max(s.longest, lasted)
-	own, known := CostOf(now.Last.Case, now.Last.Measured, s.canary, t.latencyWeight)
-	whole, wholeKnown := CostOf(now.Last.Case, now.Last.Measured, nil, t.latencyWeight)
-	_ = s.record(bayes.Trial{Point: tried.point, Values: []float64{s.own.total() + own.over(s.own)}, Failed: !known}) // it is a point that the optimiser gave
+	own, known := congestioncost.Of(now.Last.Case, now.Last.Measured, s.canary, t.latencyWeight)
+	whole, wholeKnown := congestioncost.Of(now.Last.Case, now.Last.Measured, nil, t.latencyWeight)
+	_ = s.record(bayes.Trial{Point: tried.point, Values: []float64{s.own.Total() + own.Over(s.own)}, Failed: !known}) // it is a point that the optimiser gave
 	if !wholeKnown {
 		return lasted * fabric.Seconds(s.share)
 	}
-	return lasted * fabric.Seconds(max(-math.Expm1(-whole.over(s.whole)), 0))
+	return lasted * fabric.Seconds(max(-math.Expm1(-whole.Over(s.whole)), 0))
 }
 
 func (t *tuner) experiment(d devices, seen symptoms) (_ policy.Proposal, err error) {

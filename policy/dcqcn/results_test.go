@@ -7,10 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/autopilot/autopilot/experiments"
 	"github.com/autopilot/autopilot/internal/congestion"
 	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/internal/parallel"
+	"github.com/autopilot/autopilot/internal/tuning"
 	"github.com/autopilot/autopilot/models"
 )
 
@@ -55,7 +55,7 @@ func BenchmarkAgainstTune(b *testing.B) {
 		seen, err := l.play(l.usual, 1)
 		learned, adviceErr := l.advice(critic, seen, float64(goal))
 		ruled, ruleErr := stepped(l, goal > 0)
-		tuning, tuneErr := experiments.Tune(b.Context(), l.Case, experiments.TuneOptions{Seed: 1, Goal: []experiments.Goal{experiments.LeastTime, experiments.LeastProduct}[goal]})
+		tuning, tuneErr := tuning.Tune(b.Context(), l.Case, tuning.Options{Seed: 1, Goal: []tuning.Goal{tuning.LeastTime, tuning.LeastProduct}[goal]})
 		if err = cmp.Or(err, adviceErr, ruleErr, tuneErr); err != nil {
 			return nil, err
 		}

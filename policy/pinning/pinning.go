@@ -11,6 +11,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/english"
+	"github.com/autopilot/autopilot/internal/hidden"
 	"github.com/autopilot/autopilot/internal/learned"
 	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/policy"
@@ -25,9 +26,11 @@ type Options struct {
 	// OnTrouble, if it is set, hears why the model was set aside.
 	OnTrouble func(error)
 	Effort    Effort
-	// AlwaysPin spares the twin the question whether the hash would do better, for callers that plan many cases.
-	AlwaysPin bool
+	alwaysPin
 }
+
+// alwaysPin spares the twin the question whether the hash would do better, for callers that plan many cases.
+type alwaysPin = hidden.Field[bool]
 
 // Effort scales the work that one proposal may take: to spread the flows, to choose which jobs share, and in the twin. Zero is as 1.
 type Effort struct{ Balancing, Favouring, Judging float64 }
@@ -130,7 +133,7 @@ func (p *pinning) plan(s policy.Situation) (policy.Proposal, error) {
 	if err := p.favour(search, judge, p.effort.favouring.of(fresh)); err != nil || fresh == 0 && len(search.log) == 0 {
 		return policy.Proposal{}, err
 	}
-	if !p.AlwaysPin {
+	if !*hidden.In(&p.Options) {
 		if hashed, err := search.hashDoesBetter(judge); hashed || err != nil {
 			return policy.Proposal{Change: fabric.Diff(s.Case.Settings, search.unpinned()), Reason: "the switches' hash spreads these flows better than pins can"}, err
 		}

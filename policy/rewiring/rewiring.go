@@ -9,6 +9,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/english"
+	"github.com/autopilot/autopilot/internal/outage"
 	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/policy/internal/memo"
 	"github.com/autopilot/autopilot/twin"
@@ -90,27 +91,27 @@ func (r *rewiring) best(c twin.Case, changes []fabric.Change) (best policy.Propo
 	if err != nil {
 		return best, err
 	}
-	least := policy.MeanSlowdown(c.Jobs, present)
+	least := outage.MeanSlowdown(c.Jobs, present)
 	for i, change := range changes {
 		if budget <= 0 && i > 0 && i < len(changes)-1 { // the smallest and the largest are always tried
 			continue
 		}
-		duringCase, afterCase := policy.Rewired(c, change)
+		duringCase, afterCase := outage.Rewired(c, change)
 		after, err := predict(afterCase)
 		if err != nil {
 			return best, err
 		}
-		if policy.MeanSlowdown(c.Jobs, after) >= least*(1-leastGain) || cutsOff(present, after) {
+		if outage.MeanSlowdown(c.Jobs, after) >= least*(1-leastGain) || cutsOff(present, after) {
 			continue
 		}
 		during, err := predict(duringCase)
 		if err != nil {
 			return best, err
 		}
-		outage := r.outage(c.Topology, change)
-		part := min(float64(outage/r.Horizon), 1)
-		if cost := part*policy.MeanSlowdown(c.Jobs, during) + (1-part)*policy.MeanSlowdown(c.Jobs, after); cost < least*(1-leastGain) && !cutsOff(present, during) {
-			least, best = cost, policy.Proposal{Change: change, OutagePart: part, Reason: r.reason(c.Topology, change, outage)}
+		dark := r.outage(c.Topology, change)
+		part := min(float64(dark/r.Horizon), 1)
+		if cost := part*outage.MeanSlowdown(c.Jobs, during) + (1-part)*outage.MeanSlowdown(c.Jobs, after); cost < least*(1-leastGain) && !cutsOff(present, during) {
+			least, best = cost, policy.Proposal{Change: change, OutagePart: part, Reason: r.reason(c.Topology, change, dark)}
 		}
 	}
 	return best, nil

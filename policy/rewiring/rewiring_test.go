@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/outage"
 	"github.com/autopilot/autopilot/internal/testenv"
 	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/twin"
@@ -29,12 +30,12 @@ func propose(t testing.TB, s policy.Situation, options Options) policy.Proposal 
 }
 
 func slowdownAfter(t testing.TB, c twin.Case, change fabric.Change, seed uint64) float64 {
-	_, c = policy.Rewired(c, change)
+	_, c = outage.Rewired(c, change)
 	forecast, err := twin.Predict(c, twin.Options{Engine: twin.Flow, Seed: seed, Runs: judgedRuns, UnknownPhases: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return policy.MeanSlowdown(c.Jobs, forecast)
+	return outage.MeanSlowdown(c.Jobs, forecast)
 }
 
 // rivals both want the port of leaf1, and the one that has it needs it a little less.
@@ -169,7 +170,7 @@ jobs: [{name: ring, hosts: [h1, h5, h2, h8, h3, h6, h4, h7], steps: [{compute: 1
 	if slowdown := slowdownAfter(t, s.Case, change, 1); change.Len() != 16 || slowdown > 1.001 {
 		t.Errorf("%d cross-connects leave a slowdown of %.3f", change.Len(), slowdown)
 	}
-	if _, s.Case = policy.Rewired(s.Case, change); propose(t, s, Options{}).Change.Len() > 0 {
+	if _, s.Case = outage.Rewired(s.Case, change); propose(t, s, Options{}).Change.Len() > 0 {
 		t.Error("the same jobs get other circuits")
 	}
 }

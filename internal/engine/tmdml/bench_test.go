@@ -5,12 +5,12 @@ import (
 	"math"
 	"testing"
 
-	"github.com/autopilot/autopilot/experiments"
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/engine/fluid"
 	"github.com/autopilot/autopilot/internal/engine/packet"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/testenv"
+	"github.com/autopilot/autopilot/internal/tuning"
 	"github.com/autopilot/autopilot/twin"
 )
 
@@ -55,8 +55,8 @@ func BenchmarkAgainstDCQCN(b *testing.B) {
 // tuned is plain DCQCN with the settings that give an exchange of the smallest model its least time, on other paths.
 func tuned(b *testing.B, e exchange) fabric.RoCE {
 	s := e.of(b, models[0].size)
-	options := experiments.TuneOptions{Goal: experiments.LeastTime, Screenings: 80, Evaluations: 16, Seed: 1}
-	tuning, err := experiments.Tune(b.Context(), twin.Case{Topology: s.Topology, Jobs: s.Jobs}, options)
+	options := tuning.Options{Goal: tuning.LeastTime, Screenings: 80, Evaluations: 16, Seed: 1}
+	tuning, err := tuning.Tune(b.Context(), twin.Case{Topology: s.Topology, Jobs: s.Jobs}, options)
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package experiments
+package tuning
 
 import (
 	"slices"
@@ -20,12 +20,12 @@ func BenchmarkSweep(b *testing.B) {
 	const bestRow, incastBound = 7947 * 14.0, 7400e-6
 	for _, c := range []struct {
 		name    string
-		options TuneOptions
+		options Options
 	}{
-		{"product", TuneOptions{Evaluations: 60}},
-		{"bounded", TuneOptions{Evaluations: 60, Goal: LeastLatency, MaxTime: incastBound}},
-		{"bounded in 20", TuneOptions{Evaluations: 20, Goal: LeastLatency, MaxTime: incastBound}},
-		{"bounded in 20, unscreened", TuneOptions{Evaluations: 20, Screenings: -1, Goal: LeastLatency, MaxTime: incastBound}},
+		{"product", Options{Evaluations: 60}},
+		{"bounded", Options{Evaluations: 60, Goal: LeastLatency, MaxTime: incastBound}},
+		{"bounded in 20", Options{Evaluations: 20, Goal: LeastLatency, MaxTime: incastBound}},
+		{"bounded in 20, unscreened", Options{Evaluations: 20, Screenings: -1, Goal: LeastLatency, MaxTime: incastBound}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			var incasts, mice, products []float64

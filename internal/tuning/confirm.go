@@ -1,4 +1,4 @@
-package experiments
+package tuning
 
 import (
 	"cmp"
@@ -17,7 +17,7 @@ const doubt = 2
 
 // A finalist is a setting with its runs on fresh seeds.
 type finalist struct {
-	TuneTrial
+	Trial
 	runs []Performance
 }
 
@@ -54,10 +54,10 @@ func (t *tuner) rank(a, b Performance, excessA, excessB float64) int {
 
 // shortlist gives the best trials under ever tighter bounds, since the very best has mostly been lucky to keep them.
 func (t *tuner) shortlist(count int) (settings []*fabric.RoCE) {
-	trials := slices.DeleteFunc(slices.Clone(t.result.Trials), func(trial TuneTrial) bool { return trial.Screened && t.result.Evaluations > 0 })
+	trials := slices.DeleteFunc(slices.Clone(t.result.Trials), func(trial Trial) bool { return trial.Screened && t.result.Evaluations > 0 })
 	for i := range min(count, len(trials)) {
 		slack := margin * float64(1+i)
-		slices.SortStableFunc(trials, func(a, b TuneTrial) int {
+		slices.SortStableFunc(trials, func(a, b Trial) int {
 			return t.rank(a.Performance, b.Performance, t.excess(a.Performance, slack), t.excess(b.Performance, slack))
 		})
 		settings, trials = append(settings, trials[0].RoCE), trials[1:]
@@ -91,6 +91,6 @@ func (t *tuner) confirm() error {
 	if !best.finishes() {
 		return errors.New("pauses deadlock the fabric under every setting that was tried; see `autopilot simulate` for the cycle")
 	}
-	t.result.Before, t.result.After, t.result.Runs, t.result.Met = finalists[0].TuneTrial, best.TuneTrial, runs, t.excess(best.Performance, 0) == 0
+	t.result.Before, t.result.After, t.result.Runs, t.result.Met = finalists[0].Trial, best.Trial, runs, t.excess(best.Performance, 0) == 0
 	return nil
 }

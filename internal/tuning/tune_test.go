@@ -1,4 +1,4 @@
-package experiments
+package tuning
 
 import (
 	"errors"
@@ -21,7 +21,7 @@ background: {load: 3%, size: 4kB, duration: 600us, hosts: [h1, h4]}
 
 func TestTuningHoldsUpOnOtherSeedsAndKeepsItsBudget(t *testing.T) {
 	c := incast(t, "")
-	tuning, err := Tune(t.Context(), c, TuneOptions{Evaluations: 20, Screenings: 40, MaxTime: 800e-6, MaxPauses: new(0.0)})
+	tuning, err := Tune(t.Context(), c, Options{Evaluations: 20, Screenings: 40, MaxTime: 800e-6, MaxPauses: new(0.0)})
 	if err != nil || !tuning.Met || tuning.Evaluations > 20 || tuning.Goal != LeastProduct {
 		t.Fatalf("%d evaluations gave %+v, %v", tuning.Evaluations, tuning.After, err)
 	}
@@ -37,7 +37,7 @@ func TestTuningHoldsUpOnOtherSeedsAndKeepsItsBudget(t *testing.T) {
 
 func TestOnlyWhatTheDevicesHoldIsTried(t *testing.T) {
 	coarse := fabric.Bounds{Min: 50_000, Max: 400_000, Step: 50_000}
-	tuning, err := Tune(t.Context(), incast(t, ""), TuneOptions{Evaluations: 8, Screenings: 20, Knobs: congestion.Limits{fabric.ECNMinBytes: coarse, fabric.ECNMaxBytes: coarse}})
+	tuning, err := Tune(t.Context(), incast(t, ""), Options{Evaluations: 8, Screenings: 20, Knobs: congestion.Limits{fabric.ECNMinBytes: coarse, fabric.ECNMaxBytes: coarse}})
 	if err != nil || len(tuning.Trials) != 24 {
 		t.Fatal(len(tuning.Trials), err)
 	}
@@ -52,10 +52,10 @@ func TestOnlyWhatTheDevicesHoldIsTried(t *testing.T) {
 }
 
 func TestBoundsThatCannotBeKeptAndFabricsThatCannotBeTuned(t *testing.T) {
-	if tuning, err := Tune(t.Context(), incast(t, ""), TuneOptions{Evaluations: 4, Screenings: -1, MaxTime: 100e-6}); err != nil || tuning.Met {
+	if tuning, err := Tune(t.Context(), incast(t, ""), Options{Evaluations: 4, Screenings: -1, MaxTime: 100e-6}); err != nil || tuning.Met {
 		t.Errorf("8 MB crossed 100 Gbps in 100 us: %+v, %v", tuning.After, err)
 	}
-	if _, err := Tune(t.Context(), incast(t, "roce: {congestion_control: {none: {}}}"), TuneOptions{}); !errors.Is(err, ErrNothingToTune) {
+	if _, err := Tune(t.Context(), incast(t, "roce: {congestion_control: {none: {}}}"), Options{}); !errors.Is(err, ErrNothingToTune) {
 		t.Errorf("without DCQCN: %v", err)
 	}
 }

@@ -1,4 +1,5 @@
-package dcqcn
+// Package congestioncost measures a congestion setting, for the policy that tries it and the loop that judges it.
+package congestioncost
 
 import (
 	"math"
@@ -13,50 +14,29 @@ const (
 	emptyDelaySeconds, delayPower = 5e-6, 0.4
 	// delayDoubt is the noise that is allowed for in a peak delay.
 	delayDoubt = 0.05
-	// strayPart is the part of all traffic from which NICs outside the jobs count as sending.
-	strayPart = 1e-4
-	// queueAversion is the weight of latency where only jobs send. It keeps the last few percent of speed from being bought with PFC.
-	queueAversion = 0.1
 )
 
-// LatencyWeight is the default for how much latency counts beside iteration time. It counts as much if NICs outside all jobs send.
-func LatencyWeight(c twin.Case, m twin.Measurement) float64 {
-	if seen := (shape{inJobs: nicsOf(c.Topology, c.Jobs)}).symptomsOf(c.Topology, m.Readings); seen.strayBps > strayPart*seen.enteringBps {
-		return 1
-	}
-	return queueAversion
-}
-
-func nicsOf(topology *fabric.Topology, jobs []fabric.Job) []bool {
-	nics := make([]bool, len(topology.Nodes))
-	for i := range jobs {
-		for _, rank := range jobs[i].Ranks {
-			nics[topology.NIC(rank)] = true
-		}
-	}
-	return nics
-}
-
-// A Cost is what the policy lowers, as counters show it. Its parts are logarithms.
+// A Cost is what the congestion policy lowers, as counters show it. Its parts are logarithms.
 type Cost struct {
 	Time    float64 // of the jobs' iterations, each weighted by its GPUs
 	Latency float64 // as queue peaks suggest it, times its weight; zero if no switch reports them
 	Margin  float64 // of their sum
 }
 
-func (c Cost) total() float64 { return c.Time + c.Latency }
+// Total is the sum of the parts.
+func (c Cost) Total() float64 { return c.Time + c.Latency }
 
-// over is the rise from an earlier cost. Latency counts only if both show it.
-func (c Cost) over(before Cost) float64 {
+// Over is the rise from an earlier cost. Latency counts only if both show it.
+func (c Cost) Over(before Cost) float64 {
 	if c.Latency == 0 || before.Latency == 0 {
 		return c.Time - before.Time
 	}
-	return c.total() - before.total()
+	return c.Total() - before.Total()
 }
 
-// CostOf covers the jobs and the switches among or next to some devices, which are in order, or all for nil.
+// Of covers the jobs and the switches among or next to some devices, which are in order, or all for nil.
 // It reports false unless each of those jobs was seen to make an iteration.
-func CostOf(c twin.Case, m twin.Measurement, near []fabric.NodeID, latencyWeight float64) (cost Cost, known bool) {
+func Of(c twin.Case, m twin.Measurement, near []fabric.NodeID, latencyWeight float64) (cost Cost, known bool) {
 	among := func(node fabric.NodeID) bool {
 		_, found := slices.BinarySearch(near, node)
 		return found || near == nil
@@ -65,7 +45,7 @@ func CostOf(c twin.Case, m twin.Measurement, near []fabric.NodeID, latencyWeight
 	inFocus := make([]bool, len(c.Topology.Nodes))
 	var gpus, squares float64
 	for i, job := range m.Jobs {
-		own := devicesOfJob(c.Topology, &c.Jobs[i])
+		own := DevicesOfJob(c.Topology, &c.Jobs[i])
 		if !slices.ContainsFunc(own, func(node fabric.NodeID) bool { return among(node) && c.Topology.Nodes[node].IsSwitch() != withNICs }) && near != nil {
 			continue
 		}
@@ -88,8 +68,8 @@ func CostOf(c twin.Case, m twin.Measurement, near []fabric.NodeID, latencyWeight
 	return cost, true
 }
 
-// devicesOfJob lists, in order, a job's NICs and the switches that they are on.
-func devicesOfJob(topology *fabric.Topology, job *fabric.Job) (nodes []fabric.NodeID) {
+// DevicesOfJob lists, in order, a job's NICs and the switches that they are on.
+func DevicesOfJob(topology *fabric.Topology, job *fabric.Job) (nodes []fabric.NodeID) {
 	for _, rank := range job.Ranks {
 		nic := topology.NIC(rank)
 		nodes = append(nodes, nic)

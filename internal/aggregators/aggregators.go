@@ -1,4 +1,5 @@
-package experiments
+// Package aggregators compares the ways in which the network could sum a job's gradients.
+package aggregators
 
 import (
 	"errors"
@@ -7,6 +8,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/aggregation"
+	"github.com/autopilot/autopilot/internal/outage"
 	"github.com/autopilot/autopilot/internal/routing"
 	"github.com/autopilot/autopilot/twin"
 )
@@ -20,10 +22,10 @@ type Alternative struct {
 	Forecast twin.Forecast
 }
 
-// CompareAggregators forecasts a case with one of its jobs summing in each of several ways: first as the job is written but with no help
+// Compare forecasts a case with one of its jobs summing in each of several ways: first as the job is written but with no help
 // from the network, then by aggregation and multicast apart and together, and then by each published system on its own static tree.
 // The other jobs get no trees. All use the flow engine, under the same hash functions.
-func CompareAggregators(c twin.Case, job int, options twin.Options) ([]Alternative, error) {
+func Compare(c twin.Case, job int, options twin.Options) ([]Alternative, error) {
 	if c.Topology == nil || job < 0 || job >= len(c.Jobs) {
 		return nil, fmt.Errorf("the case has no topology, or no job %d; give one of its jobs", job)
 	}
@@ -32,7 +34,7 @@ func CompareAggregators(c twin.Case, job int, options twin.Options) ([]Alternati
 			return nil, err
 		}
 	}
-	all := alternatives(withFallback(c), job)
+	all := alternatives(outage.Fallback(c), job)
 	progress := options.Progress
 	options.Engine, options.Progress = twin.Flow, nil
 	for i := range all {

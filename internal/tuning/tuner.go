@@ -1,4 +1,4 @@
-package experiments
+package tuning
 
 import (
 	"cmp"
@@ -36,7 +36,7 @@ const (
 
 type tuner struct {
 	context.Context
-	TuneOptions
+	Options
 	limits      congestion.Limits
 	free        []int
 	rates       []fabric.BitRate
@@ -44,15 +44,15 @@ type tuner struct {
 	cheap, real stage
 	optimizer   *bayes.Optimizer
 	tried       []bayes.Trial // beside result.Trials
-	result      Tuning
+	result      Result
 	done        int
 }
 
-func newTuner(ctx context.Context, c twin.Case, options TuneOptions) (_ *tuner, err error) {
+func newTuner(ctx context.Context, c twin.Case, options Options) (_ *tuner, err error) {
 	c.RoCE = cmp.Or(c.RoCE, new(fabric.DefaultRoCE()))
 	c.Settings.Knobs = maps.Clone(c.Settings.Knobs)
 	maps.DeleteFunc(c.Settings.Knobs, func(knob fabric.Knob, _ uint64) bool { return slices.Contains(congestion.Kinds[:], knob.Kind) })
-	t := &tuner{Context: ctx, TuneOptions: options, limits: options.Knobs}
+	t := &tuner{Context: ctx, Options: options, limits: options.Knobs}
 	if t.limits == nil {
 		t.limits, _ = congestion.AnySwitch.And(congestion.MLX5) // they share no knob
 	}
@@ -93,7 +93,7 @@ func (t *tuner) planStages(c twin.Case) (err error) {
 	}
 	t.Evaluations = max(cmp.Or(t.Evaluations, max(int(min(float64(evaluationsTime/t.real.cost), usualEvaluations)), leastEvaluations)), 2)
 	t.Screenings = max(cmp.Or(t.Screenings, int(usualScreenings*min(longestScreening/t.cheap.cost, 1))), 0)
-	t.result = Tuning{Goal: t.Goal, Shortened: t.real.factor, ScreenShortened: t.cheap.factor}
+	t.result = Result{Goal: t.Goal, Shortened: t.real.factor}
 	return nil
 }
 
@@ -152,7 +152,7 @@ func (t *tuner) try(s stage, count, runs int, seed uint64, ask func([]bayes.Poin
 		}
 		results, err := t.measure(s, settings, seed, runs)
 		for i, p := range results {
-			err = cmp.Or(err, t.tell(points[i], TuneTrial{settings[i], p, s.engine != t.real.engine}))
+			err = cmp.Or(err, t.tell(points[i], Trial{settings[i], p, s.engine != t.real.engine}))
 		}
 		if err != nil {
 			return err
@@ -161,7 +161,7 @@ func (t *tuner) try(s stage, count, runs int, seed uint64, ask func([]bayes.Poin
 	return nil
 }
 
-func (t *tuner) tell(point bayes.Point, trial TuneTrial) error {
+func (t *tuner) tell(point bayes.Point, trial Trial) error {
 	told := bayes.Trial{Point: point, Values: []float64{math.Log(trial.Cost(t.Goal))}, Constraints: t.excesses(trial.Performance), Cheap: trial.Screened}
 	for i := range told.Constraints {
 		told.Constraints[i] += margin

@@ -1,4 +1,5 @@
-package experiments
+// Package tuning searches ECN thresholds and DCQCN parameters for a workload in the twin.
+package tuning
 
 import (
 	"cmp"
@@ -25,8 +26,8 @@ const (
 	LeastProduct             // of the two
 )
 
-// TuneOptions control [Tune]. The zero value searches all that common switches and NICs can hold.
-type TuneOptions struct {
+// Options control [Tune]. The zero value searches all that common switches and NICs can hold.
+type Options struct {
 	Goal Goal
 	// MaxTime and MaxLatency bound those of a [Performance], unless they are zero, and MaxPauses unless it is nil.
 	MaxTime, MaxLatency fabric.Seconds
@@ -49,24 +50,24 @@ type Performance struct {
 	Pauses  float64
 }
 
-// A TuneTrial is one setting that was tried.
-type TuneTrial struct {
+// A Trial is one setting that was tried.
+type Trial struct {
 	RoCE *fabric.RoCE
 	Performance
 	Screened bool // in the fluid engine, and perhaps on a shortened workload
 }
 
-// A Tuning is the result of [Tune].
-type Tuning struct {
+// A Result is the result of [Tune].
+type Result struct {
 	// Before and After were measured on the same fresh seeds. They are equal if nothing better was found.
-	Before, After TuneTrial
+	Before, After Trial
 	Goal          Goal // never UsualGoal
 	Met           bool // whether After keeps the bounds
-	Trials        []TuneTrial
+	Trials        []Trial
 	// The packet engine made Evaluations runs, Runs of them for After.
 	Evaluations, Runs int
-	// Shortened and ScreenShortened are the factors by which sizes and times were divided for that engine and for screening.
-	Shortened, ScreenShortened float64
+	// Shortened is the factor by which sizes and times were divided for that engine.
+	Shortened float64
 }
 
 // ErrNothingToTune says that a case has no congestion control, or nothing for it to act on.
@@ -74,14 +75,14 @@ var ErrNothingToTune = errors.New("there is nothing to tune")
 
 // Tune searches switches' ECN thresholds and NICs' DCQCN parameters together, by Bayesian optimisation. It screens
 // in the fluid engine, goes on in the packet engine, and confirms the best few there on fresh seeds.
-func Tune(ctx context.Context, c twin.Case, options TuneOptions) (Tuning, error) {
+func Tune(ctx context.Context, c twin.Case, options Options) (Result, error) {
 	t, err := newTuner(ctx, c, options)
 	if err != nil {
-		return Tuning{}, err
+		return Result{}, err
 	}
 	for _, stage := range []func() error{t.screen, t.search, t.confirm} {
 		if err := stage(); err != nil {
-			return Tuning{}, err
+			return Result{}, err
 		}
 	}
 	return t.result, nil
