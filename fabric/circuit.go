@@ -9,7 +9,7 @@ import (
 
 // Limits of circuit switches. One of n ports adds n(n-1)/2 cables to its topology.
 const (
-	MaxCircuitPorts      = 64
+	maxCircuitPorts      = 64
 	MaxCircuitPortNumber = 9999
 	maxCircuitSwitches   = 64
 )
@@ -128,8 +128,8 @@ func (c Change) Rewires() bool {
 // AddCircuitSwitch adds a circuit switch and the cables that it could make, which come after all others. It takes over the ports,
 // of which only Switch is needed. A cable's port is named like Ethernet5>leaf2, and the bare name finds the first of them.
 func (t *Topology) AddCircuitSwitch(name string, s CircuitSwitch) error {
-	if len(s.Ports) < 2 || len(s.Ports) > MaxCircuitPorts || len(t.CircuitSwitches) >= maxCircuitSwitches {
-		return fmt.Errorf("circuit switch %q has %d ports; give 2 to %d, on each of up to %d circuit switches", name, len(s.Ports), MaxCircuitPorts, maxCircuitSwitches)
+	if len(s.Ports) < 2 || len(s.Ports) > maxCircuitPorts || len(t.CircuitSwitches) >= maxCircuitSwitches {
+		return fmt.Errorf("circuit switch %q has %d ports; give 2 to %d, on each of up to %d circuit switches", name, len(s.Ports), maxCircuitPorts, maxCircuitSwitches)
 	}
 	for i := range s.Ports {
 		if err := t.completePort(&s, i); err != nil {

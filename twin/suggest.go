@@ -23,8 +23,8 @@ const (
 // A Suggestion is the result of [Suggest].
 type Suggestion struct {
 	// Trials are to be measured, the most telling first. Each is one collective that has the fabric to itself.
-	// They are among the Candidates, and may repeat.
-	Trials, Candidates []fabric.Job
+	// They may repeat.
+	Trials, candidates []fabric.Job
 	// Before, by job, is the 90% interval that unknown costs leave of its iteration time; the hash is not in it.
 	// After, by trial and job, is the interval to expect once that trial and those before it are measured.
 	Before []Range[fabric.Seconds]
@@ -109,7 +109,7 @@ func (d *design) choose(count int) Suggestion {
 		}
 		return ranges
 	}
-	s := Suggestion{Candidates: d.candidates, Before: intervals()}
+	s := Suggestion{candidates: d.candidates, Before: intervals()}
 	for range count {
 		var chosen int
 		chosen, belief = belief.Choose(candidates, targets)

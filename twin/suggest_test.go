@@ -103,12 +103,12 @@ func (m *mystery) race() [][2]float64 {
 	s := m.suggest(nil, 64)
 	suggested, drawn := m.measure(s.Trials...), []Timing{}
 	for range 64 {
-		drawn = append(drawn, m.measure(s.Candidates[m.random.IntN(len(s.Candidates))])...)
+		drawn = append(drawn, m.measure(s.candidates[m.random.IntN(len(s.candidates))])...)
 	}
 	var inFours []Timing
 	// The sweep is what people run: all-reduce on the most ranks, over evenly spread sizes.
-	sweep := slices.DeleteFunc(slices.Clone(s.Candidates), func(job fabric.Job) bool {
-		return job.Ops[0].Kind != fabric.AllReduce || len(job.Ranks) < len(s.Candidates[0].Ranks)
+	sweep := slices.DeleteFunc(slices.Clone(s.candidates), func(job fabric.Job) bool {
+		return job.Ops[0].Kind != fabric.AllReduce || len(job.Ranks) < len(s.candidates[0].Ranks)
 	})
 	return [][2]float64{
 		m.needs(func(count int) []Timing { return suggested[:count] }),

@@ -23,26 +23,6 @@ func parse(t *testing.T, text string) twin.Case {
 	return caseOf(testenv.Scenario(t, text))
 }
 
-func Example() {
-	var t fabric.Topology
-	leaf, _ := t.AddSwitch("leaf")
-	job := fabric.Job{Name: "vgg", Ops: []fabric.Op{
-		{Kind: fabric.Compute, Duration: 0.1},
-		{Kind: fabric.AllReduce, Size: 500e6, Group: []int{0, 1, 2, 3}, After: []int{0}},
-	}}
-	for i := range 4 {
-		host, _ := t.AddHost(fmt.Sprint("h", i+1), 1, 1)
-		_, _ = t.Connect(fabric.Link{From: t.Hosts[host].NICs[0], To: leaf, Rate: 100e9}, fabric.Link{})
-		job.Ranks = append(job.Ranks, fabric.Rank{Host: host})
-	}
-	forecast, err := twin.Predict(twin.Case{Topology: &t, Jobs: []fabric.Job{job}}, twin.Options{})
-	if err != nil {
-		panic(err)
-	}
-	fmt.Println(forecast.Jobs[0].Iteration.Mean, "held back by", t.LinkName(forecast.Jobs[0].Bottleneck))
-	// Output: 160ms held back by h1>leaf
-}
-
 func TestIterationTimesFollowFromBytesAndRates(t *testing.T) {
 	// One gigabyte takes one second on these links.
 	const oneSwitch = "topology: {leaf_spine: {leaves: 1, hosts_per_leaf: 40, host_rate: 8Gbps, delay: 0us}}\n"

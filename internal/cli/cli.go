@@ -34,16 +34,7 @@ type console struct {
 // Main runs a command line and returns its exit status.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	c := &console{stdout: stdout, stderr: stderr}
-	root := &cobra.Command{
-		Use:           "autopilot",
-		Short:         "A self-driving control loop for GPU fabrics and WANs",
-		Example:       "  autopilot demo",
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print one JSON object on standard output, and nothing else")
-	addCommands(root, c)
+	root := rootCommand(c)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -66,7 +57,16 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return exitFailed
 }
 
-func addCommands(root *cobra.Command, c *console) {
+func rootCommand(c *console) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "autopilot",
+		Short:         "A self-driving control loop for GPU fabrics and WANs",
+		Example:       "  autopilot demo",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print one JSON object on standard output, and nothing else")
 	group := func(title string, commands ...func(*console) *cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, build := range commands {
@@ -83,6 +83,7 @@ func addCommands(root *cobra.Command, c *console) {
 	group("Beside a fabric:", doctorCommand, discoverCommand, runCommand, agentCommand, collectCommand, recordCommand, replayCommand)
 	addControlCommands(root, c)
 	root.AddCommand(versionCommand(c))
+	return root
 }
 
 // action wraps a command's body, so that its errors are told apart from those of the command line.

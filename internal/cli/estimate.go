@@ -35,6 +35,7 @@ type estimator struct {
 	*console
 	source, outputPath, csvPath string
 	duration, sample            fabric.Seconds
+	seed                        uint64
 
 	last    recording.Sight
 	jobs    estimation.Watcher
@@ -61,6 +62,7 @@ func estimateCommand(c *console) *cobra.Command {
 	flags.StringVar(&e.csvPath, "csv", "", "write the jobs' periods to this `file`, for calibrate --measured")
 	flags.Var(secondsFlag(&e.duration), "duration", "how long to watch a configuration's switches, unless it is interrupted (default: 240 samples)")
 	flags.Var(secondsFlag(&e.sample), "sample-interval", "in place of the configuration's")
+	flags.Uint64Var(&e.seed, "seed", 1, "the seed of the other matrices that bound each demand")
 	return command
 }
 
@@ -136,7 +138,7 @@ func (e *estimator) record(ctx context.Context) (*os.File, error) {
 	defer written.Close()
 	duration := cmp.Or(e.duration.Duration(), usualSamples*settings.Sample)
 	e.warn("watching for %v, with a sample every %v; an interruption estimates from what there is", duration.Round(time.Millisecond), settings.Sample)
-	heard, err := recordDaemon(ctx, daemon.Options{Config: settings, Seed: 1, Record: written, Log: e.logger(slog.LevelError, false)}, duration)
+	heard, err := recordDaemon(ctx, daemon.Options{Config: settings, Seed: e.seed, Record: written, Log: e.logger(slog.LevelError, false)}, duration)
 	if err == nil && !heard {
 		err = errors.New("no switch sent anything; `autopilot doctor` says why")
 	}

@@ -92,7 +92,7 @@ func (e *estimator) showDemands() error {
 		return err
 	}
 	out := estimateOutput{Jobs: []jobEstimateOutput{}, PeakUtilization: &peakEstimateOutput{measured.PeakUtilization.Value, plain.PeakUtilization.Mean}}
-	doubts := estimation.Doubts(routing.New(topology, d.to.Capacities(), d.to.Settings), d.estimate.Pairs, row, otherMatrices, 1)
+	doubts := estimation.Doubts(routing.New(topology, d.to.Capacities(), d.to.Settings), d.estimate.Pairs, row, otherMatrices, e.seed)
 	for i, pair := range d.estimate.Pairs {
 		rate, others := float64(row[i]), make([]float64, len(doubts))
 		for other := range others {

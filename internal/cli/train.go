@@ -173,8 +173,8 @@ func criticCourse(_ context.Context, d *dataFlags) (course, error) {
 		return course{}, input.Place{}.Errorf("a critic learns only from generated workloads; leave out --demands, --topology, --history and --scenario")
 	}
 	return course{
-		train: func(progress func(done, total int)) (*models.File, error) { return dcqcn.Train(d.seed, progress) },
-		score: func(model *models.File) (models.Score, error) { return dcqcn.Score(model, d.seed) },
+		train: func(progress func(done, total int)) (*models.File, error) { return dcqcn.TrainCritic(d.seed, progress) },
+		score: func(model *models.File) (models.Score, error) { return dcqcn.ScoreCritic(model, d.seed) },
 	}, nil
 }
 

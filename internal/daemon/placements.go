@@ -18,10 +18,10 @@ import (
 	"github.com/autopilot/autopilot/internal/modelstore"
 	"github.com/autopilot/autopilot/internal/placing"
 	"github.com/autopilot/autopilot/internal/placing/launch"
-	"github.com/autopilot/autopilot/internal/policyspec"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/web"
 	"github.com/autopilot/autopilot/models"
+	"github.com/autopilot/autopilot/policy/pinning"
 	"github.com/autopilot/autopilot/twin"
 )
 
@@ -146,7 +146,7 @@ func (s *sitting) prepare(job fabric.Job, claim scenario.Claim, t terms) (*placi
 			s.c.Jobs = append(s.c.Jobs, *r.job)
 		}
 	}
-	placerOptions := placing.Options{Settings: options.Config.Placement, Seed: options.Seed, Pinned: options.Apply && options.Config.Modes[policyspec.Pinning] == loop.Automatic}
+	placerOptions := placing.Options{Settings: options.Config.Placement, Seed: options.Seed, Pinned: options.Apply && options.Config.Modes[pinning.Name] == loop.Automatic}
 	placer, err := s.newPlacer(placerOptions)
 	return placer, placing.Request{Job: job, Workers: claim.Workers, GPUsPerHost: claim.GPUsPerHost, Allowed: allowed}, err
 }

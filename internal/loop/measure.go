@@ -5,7 +5,7 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/estimation"
-	"github.com/autopilot/autopilot/internal/policyspec"
+	"github.com/autopilot/autopilot/policy/pinning"
 	"github.com/autopilot/autopilot/policy/te"
 	"github.com/autopilot/autopilot/twin"
 )
@@ -32,7 +32,7 @@ func (l *Loop) measured() twin.Measurement {
 func (l *Loop) chooseDemands() {
 	v, modes := &l.view, l.config.Modes
 	wanted := len(v.jobs) == 0 && v.latest.Jobs.Quality == fabric.Fresh && len(v.latest.Tunnels) == 0 &&
-		modes[te.Name] != "" && (len(l.config.Topology.Hosts) == 0 || modes[policyspec.Pinning] == "")
+		modes[te.Name] != "" && (len(l.config.Topology.Hosts) == 0 || modes[pinning.Name] == "")
 	if !wanted {
 		v.tomograph = nil
 		l.solved("estimate")

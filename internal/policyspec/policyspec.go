@@ -17,17 +17,14 @@ import (
 	"github.com/autopilot/autopilot/policy/trees"
 )
 
-// Pinning is that policy's name.
-const Pinning = "pinning"
-
 // Names are all the policies', in the order in which they are asked.
-var Names = []string{Pinning, te.Name, dcqcn.Name, trees.Name, rewiring.Name}
+var Names = []string{pinning.Name, te.Name, dcqcn.Name, trees.Name, rewiring.Name}
 
 // Defaults are those that run if a configuration names none. Tuning congestion control, aggregation and circuits have to be asked for.
 var Defaults = Names[:2]
 
 // ModelKinds gives the kind of model that each policy uses, if it uses one.
-var ModelKinds = map[string]string{Pinning: models.ShortlistKind, te.Name: models.ForecasterKind, dcqcn.Name: models.CriticKind}
+var ModelKinds = map[string]string{pinning.Name: models.ShortlistKind, te.Name: models.ForecasterKind, dcqcn.Name: models.CriticKind}
 
 // A Spec is one policy's keys as they are written.
 type Spec struct {
@@ -98,7 +95,7 @@ func set[T ~int | ~int64 | ~float64](into *T, given yamlfile.At[T], key string, 
 // Over lays the spec of the named policy over some settings.
 func (s *Spec) Over(settings Settings, name string) (Settings, error) {
 	keysOf := map[string]input.Place{
-		Pinning:       cmp.Or(s.Balancing.Place, s.Favouring.Place, s.Judging.Place),
+		pinning.Name:  cmp.Or(s.Balancing.Place, s.Favouring.Place, s.Judging.Place),
 		te.Name:       cmp.Or(s.Lever.Place, s.MaxEdits.Place, s.Paths.Place, s.Caution.Place, s.Failures.Place),
 		dcqcn.Name:    cmp.Or(s.LatencyWeight.Place, s.Buffer.Place, s.Experiments.Place, s.MaxStep.Place, s.MaxLoss.Place, s.HarmBudget.Place),
 		trees.Name:    cmp.Or(s.SearchEffort.Place, s.Roots.Place),
@@ -183,7 +180,7 @@ func (s Settings) TE(seed uint64, model *models.File, onTrouble func(error)) te.
 
 // Build returns the named policy. The model and onTrouble may be nil.
 func (s Settings) Build(name string, seed uint64, model *models.File, onTrouble func(error)) policy.Policy {
-	if name == Pinning {
+	if name == pinning.Name {
 		return pinning.New(pinning.Options{Seed: seed, Model: model, OnTrouble: onTrouble, Effort: s.Effort})
 	}
 	if name == trees.Name {

@@ -36,8 +36,8 @@ var fixedDials = [2]congestion.Dials{
 	{0, 0.35, 0.55, 0.39, 0, 0, 0.27, 1},
 }
 
-// Train fits a critic for [Options] to generated workloads in the packet engine, and scores it on others. progress may be nil.
-func Train(seed uint64, progress func(done, total int)) (*models.File, error) {
+// TrainCritic fits a critic for [Options] to generated workloads in the packet engine, and scores it on others. progress may be nil.
+func TrainCritic(seed uint64, progress func(done, total int)) (*models.File, error) {
 	return train(seed, lessonsPerGeneration, scoredLessons, progress)
 }
 
@@ -131,8 +131,8 @@ func (l *lesson) samples(results []result, random *rand.Rand) (samples [][]float
 	return samples
 }
 
-// Score has a critic advise on generated workloads that no training uses. Latency counts in every second one.
-func Score(model *models.File, seed uint64) (models.Score, error) {
+// ScoreCritic has a critic advise on generated workloads that no training uses. Latency counts in every second one.
+func ScoreCritic(model *models.File, seed uint64) (models.Score, error) {
 	return score(model, seed, scoredLessons)
 }
 

@@ -18,6 +18,9 @@ import (
 	"github.com/autopilot/autopilot/policy/internal/memo"
 )
 
+// Name is the policy's.
+const Name = "pinning"
+
 // Options vary the policy. The zero value is the one that does not learn.
 type Options struct {
 	Seed uint64
@@ -84,7 +87,7 @@ func newPinning(options Options, effort effort) *pinning {
 	return p
 }
 
-func (*pinning) Name() string { return "pinning" }
+func (*pinning) Name() string { return Name }
 
 func (p *pinning) setAside(err error) {
 	if err == nil {

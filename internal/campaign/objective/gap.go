@@ -11,6 +11,7 @@ import (
 	"github.com/autopilot/autopilot/internal/policyspec"
 	"github.com/autopilot/autopilot/internal/yamlfile"
 	"github.com/autopilot/autopilot/policy/dcqcn"
+	"github.com/autopilot/autopilot/policy/pinning"
 	"github.com/autopilot/autopilot/policy/rewiring"
 	"github.com/autopilot/autopilot/policy/trees"
 	"github.com/autopilot/autopilot/twin"
@@ -42,7 +43,7 @@ func (s *gapSpec) contest(parameters space.Space) (contest, error) {
 		return nil, s.Place.Errorf("the gap needs either a `policy` or two `engines`; write it like {file: s.yaml, policy: pinning} or {file: s.yaml, engines: [flow, packet]}")
 	case s.Runs.Value > maxRuns:
 		return nil, s.Runs.Place.Errorf("runs is %d; give at most %d", s.Runs.Value, maxRuns)
-	case s.Policy.Value == policyspec.Pinning:
+	case s.Policy.Value == pinning.Name:
 		return pinningContest{s}, nil
 	case s.Policy.Value == trees.Name || s.Policy.Value == rewiring.Name:
 		return nil, s.Policy.Place.Errorf("%s has no bound to be compared with; use `autopilot simulate --steered` on the scenario, or another policy", s.Policy.Value)
