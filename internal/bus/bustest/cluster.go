@@ -82,14 +82,24 @@ func (s *Servers) Restart(i int) {
 }
 
 // Leader is the server that leads a stream. A bucket's stream is "KV_" and its name.
+//
+// It waits until the other two have all that the leader has, so that any may then be killed. One that comes back
+// with an empty log does not count towards a quorum, and the stream would have no leader until all three run.
 func (s *Servers) Leader(stream string) (i int) {
 	s.t.Helper()
 	s.await("a leader of "+stream, func() error {
 		return s.ask(func(ctx context.Context, js jetstream.JetStream) error {
 			found, err := js.Stream(ctx, stream)
-			if err == nil {
-				_, err = fmt.Sscanf(found.CachedInfo().Cluster.Leader, "n%d", &i)
+			if err != nil {
+				return err
 			}
+			cluster := found.CachedInfo().Cluster
+			for _, replica := range cluster.Replicas {
+				if !replica.Current || replica.Lag > 0 {
+					return fmt.Errorf("%s lags", replica.Name)
+				}
+			}
+			_, err = fmt.Sscanf(cluster.Leader, "n%d", &i)
 			return err
 		})
 	})
