@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/models"
@@ -128,5 +129,22 @@ func TestHarmIsChargedForAnUnjudgedExperimentAndNotForMissingQueuePeaks(t *testi
 		if next, err := p.Propose(b.Situation); err != nil || !strings.Contains(next.Reason, want) {
 			t.Errorf("got %q, %v; want %q", next.Reason, err, want)
 		}
+	}
+}
+
+func TestExperimentsThatAreAlwaysCutShortGrowRare(t *testing.T) {
+	b, p, trials := newBench(t), New(Options{}), 0
+	b.verdict = func(p policy.Proposal, v *policy.Verdict) bool {
+		if *v = (policy.Verdict{Change: v.Change, Policy: Name, Kept: true, Case: v.Case}); isTrial(p) {
+			trials++
+		}
+		return trials < 10
+	}
+	if b.run(p); trials != 2 || !b.isUniform() {
+		t.Fatalf("%d experiments came at once, want 2 and the canary back", trials)
+	}
+	b.Time = b.Time.Add(41 * time.Second)
+	if b.run(p); trials != 3 {
+		t.Errorf("after the wait there have been %d, want 3", trials)
 	}
 }

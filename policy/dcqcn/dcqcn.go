@@ -56,6 +56,7 @@ type tuner struct {
 	heard   uint64 // the change of the last verdict
 	pending pending
 	canary  canary
+	lull    lull
 	// These two count since the jobs changed.
 	undone    []fabric.Change
 	reweighed int
@@ -179,6 +180,9 @@ func (t *tuner) hear(s policy.Situation) {
 	if t.pending = (pending{}); p.stage == trying {
 		if t.experiments++; t.search != nil {
 			t.ledger.add(s.Time, t.tell(s, p.trial))
+		}
+		if s.Last.Kept {
+			t.lull.hear(judged, p.began, s.Time)
 		}
 	}
 	switch {

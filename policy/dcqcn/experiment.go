@@ -140,6 +140,10 @@ func (t *tuner) tell(now policy.Situation, tried trial) fabric.Seconds {
 }
 
 func (t *tuner) experiment(d devices, seen symptoms) (_ policy.Proposal, err error) {
+	if d.Time.Before(t.lull.until) {
+		t.search = nil
+		return t.restore(d), nil
+	}
 	affordable := func(s *search) bool {
 		spent, worst := t.ledger.spent(d.Time)
 		return spent+max(s.longest*fabric.Seconds(t.MaxLoss*s.share), worst) <= t.HarmBudget
@@ -197,6 +201,22 @@ func (t *tuner) conclude(d devices) policy.Proposal {
 	}
 	t.search, t.finished = nil, true
 	return t.restore(d)
+}
+
+// A lull keeps experiments from a fabric whose jobs or links change before any can be judged, where they only cost writes.
+type lull struct {
+	cutShort int // in a row
+	until    time.Time
+}
+
+// hear doubles the wait with each experiment after the first that is cut short.
+func (l *lull) hear(judged bool, began, now time.Time) {
+	const mostDoublings, longestWait = 10, time.Hour
+	if judged {
+		*l = lull{}
+	} else if l.cutShort++; l.cutShort > 1 {
+		l.until = now.Add(min(min(now.Sub(began).Abs(), longestWait)<<min(l.cutShort, mostDoublings), longestWait))
+	}
 }
 
 // A ledger is the time that experiments have lost.
