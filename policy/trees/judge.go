@@ -14,6 +14,8 @@ const (
 	usualSeconds = 2
 	// judgedRuns has the jobs start together in two, and at random in two.
 	judgedRuns = 4
+	// A trial's work grows with the jobs' GPUs, so beyond fullEffortGPUs there are fewer. The other policies wait meanwhile.
+	fullEffortGPUs = 96
 )
 
 // Quick pins only spread the flows. Thorough ones are the pinning policy's own, which also favour some jobs.
@@ -34,9 +36,18 @@ type verdict struct {
 	cost     float64
 }
 
+// affordable is the part of the usual trials that the jobs' size allows.
+func affordable(jobs []fabric.Job) float64 {
+	gpus := 0
+	for i := range jobs {
+		gpus += len(jobs[i].Ranks)
+	}
+	return fullEffortGPUs / float64(max(gpus, fullEffortGPUs))
+}
+
 func newJudge(s policy.Situation, options Options) *judge {
 	s.Twin, s.Case.Flows, s.Case.Demands = twin.Knowledge{}, nil, fabric.Demands{} // the case has the knowledge already
-	return &judge{Situation: s, seed: options.Seed, trials: int(usualTrials * options.Effort), seconds: fabric.Seconds(usualSeconds * options.Effort)}
+	return &judge{Situation: s, seed: options.Seed, trials: int(usualTrials * options.Effort * affordable(s.Case.Jobs)), seconds: fabric.Seconds(usualSeconds * options.Effort)}
 }
 
 func (j *judge) spent() bool { return j.trials <= 0 || j.seconds <= 0 }

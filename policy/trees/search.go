@@ -42,7 +42,7 @@ type ranked struct {
 func newSearch(p *problem, j *judge, options Options) *search {
 	return &search{
 		estimator: newEstimator(p), judge: j, random: rand.New(rand.NewPCG(options.Seed, 0)), stageWork: int(usualWork * options.Effort),
-		finalists: int(max(usualFinalists*options.Effort, 1)), tried: map[string]bool{},
+		finalists: int(max(usualFinalists*options.Effort*affordable(j.Case.Jobs), 1)), tried: map[string]bool{},
 	}
 }
 
