@@ -87,7 +87,8 @@ func (l *Lab) whileUp(node fabric.NodeID, do func() error) (err error) {
 // View implements gnmitarget.Device.
 func (d *device) View(look func(gnmitarget.View)) error {
 	return d.whileUp(func() error {
-		look(gnmitarget.View{StampNS: d.stampNS(), Boots: d.boots, Version: d.lab.version, Changed: d.lab.changed, Leaves: d.leaves})
+		w := d.lab.watches[d.node]
+		look(gnmitarget.View{StampNS: d.stampNS(), Boots: d.boots, Version: w.version, Changed: w.changed, Leaves: d.leaves})
 		return nil
 	})
 }
@@ -95,15 +96,20 @@ func (d *device) View(look func(gnmitarget.View)) error {
 // Commit implements gnmitarget.Device.
 func (d *device) Commit(operations []gnmitarget.Operation) (stampNS int64, err error) {
 	d.dawdle()
-	defer d.lab.resample()
+	marksAnew := false
 	err = d.whileUp(func() error {
 		stampNS = d.lab.stampNS()
+		before := d.marking()
+		defer func() { marksAnew = !slices.Equal(before, d.marking()) }()
 		if err := d.checkMoments(operations); err != nil {
 			d.lab.illegalSets++
 			return invalid(err)
 		}
 		return d.commitWithFault(operations)
 	})
+	if marksAnew {
+		d.lab.resample()
+	}
 	return stampNS, err
 }
 
@@ -170,7 +176,6 @@ func (d *device) Program(routes map[netip.Prefix][]gribitarget.Hop) error {
 		}
 	}
 	d.dawdle()
-	defer d.lab.resample()
 	return d.whileUp(func() error {
 		if d.Fault == Refuses {
 			return errRefused

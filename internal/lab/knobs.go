@@ -97,6 +97,16 @@ func (d *device) movedKnobs(config gnmitarget.Config) map[fabric.Knob]uint64 {
 	return moved
 }
 
+// marking gives the values of the ECN knobs that are in force.
+func (d *device) marking() (values []uint64) {
+	for _, knob := range d.knobs {
+		if _, isECN := stockECN[knob.Kind]; isECN {
+			values = append(values, knobValue(d.applied[knob.path.String()].Value))
+		}
+	}
+	return values
+}
+
 // checkMoments follows a Set one operation at a time, as the least careful device would apply it.
 // It refuses a knob out of range, and a Kmin above Kmax at any moment.
 func (d *device) checkMoments(operations []gnmitarget.Operation) error {

@@ -71,7 +71,13 @@ type Lab struct {
 	latches     []*latch // none, unless a switch is SONiC
 	changedNS   int64    // when the version last changed
 	version     uint64
-	changed     chan struct{}
+	watches     []watch // by node
+}
+
+// A watch is how the subscriptions of one device learn that it has something new to show.
+type watch struct {
+	version uint64
+	changed chan struct{}
 }
 
 // Start runs the scenario, with every switch listening on a loopback port.
@@ -97,12 +103,15 @@ func Start(s *scenario.Scenario, options Options) (*Lab, error) {
 		return nil, err
 	}
 	deaf := slices.DeleteFunc(slices.Clone(nics), func(nic fabric.NodeID) bool { return options.Switches[nic].Fault != NoDCQCN })
-	l := &Lab{scenario: s, options: options, stop: make(chan struct{}), changed: make(chan struct{}), end: cmp.Or(options.End, engine.Never), ended: make(chan struct{}), world: world.New(s, options.Seed, deaf...)}
+	l := &Lab{scenario: s, options: options, stop: make(chan struct{}), end: cmp.Or(options.End, engine.Never), ended: make(chan struct{}), world: world.New(s, options.Seed, deaf...)}
 	if kmax := l.startupValue(fabric.ECNMaxBytes); kmax > bufferBytes {
 		return nil, s.Place.Errorf("kmax is %v at the NICs' rate, and the lab's switches hold up to %v; give less", fabric.Bytes(kmax), fabric.Bytes(bufferBytes))
 	}
 	for _, node := range nics {
 		l.nics = append(l.nics, newNIC(l, node, options.Switches[node].Fault))
+	}
+	for node := range s.Topology.Nodes {
+		l.watches = append(l.watches, watch{l.world.VersionOf(fabric.NodeID(node)), make(chan struct{})})
 	}
 	l.started, l.schedules = time.Now(), map[string]fabric.Schedule{}
 	l.origin, l.changedNS = l.started, l.started.UnixNano()
@@ -157,7 +166,7 @@ func (l *Lab) keepTime() {
 	}
 }
 
-// resample brings the effect of congestion up to date, while lab time goes on. A write waits for it, and so is in force once it is answered.
+// resample brings the effect of congestion up to date, while lab time goes on. A write of ECN or DCQCN waits for it, and so is in force once it is answered.
 func (l *Lab) resample() {
 	if !l.scenario.Congestion {
 		return
@@ -193,11 +202,17 @@ func (l *Lab) now(do func()) {
 	l.announce()
 }
 
-// announce wakes the subscriptions if the world has changed.
+// announce wakes the subscriptions of the devices that a change of the world concerns.
 func (l *Lab) announce() {
-	if l.version != l.world.Version() {
-		close(l.changed)
-		l.version, l.changed, l.changedNS = l.world.Version(), make(chan struct{}), l.stampNS()
+	if l.version == l.world.Version() {
+		return
+	}
+	l.version, l.changedNS = l.world.Version(), l.stampNS()
+	for node, w := range l.watches {
+		if version := l.world.VersionOf(fabric.NodeID(node)); version != w.version {
+			close(w.changed)
+			l.watches[node] = watch{version, make(chan struct{})}
+		}
 	}
 }
 

@@ -67,7 +67,8 @@ func (n *nic) startupConfig() gnmitarget.Config {
 // View implements gnmitarget.Device.
 func (n *nic) View(look func(gnmitarget.View)) error {
 	return n.lab.whileUp(n.node, func() error {
-		look(gnmitarget.View{StampNS: n.lab.stampNS(), Boots: n.boots, Version: n.lab.version, Changed: n.lab.changed, Leaves: n.leaves})
+		w := n.lab.watches[n.node]
+		look(gnmitarget.View{StampNS: n.lab.stampNS(), Boots: n.boots, Version: w.version, Changed: w.changed, Leaves: n.leaves})
 		return nil
 	})
 }

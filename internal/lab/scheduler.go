@@ -15,6 +15,7 @@ import (
 	"github.com/autopilot/autopilot/internal/engine"
 	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/lab/world"
 	"github.com/autopilot/autopilot/internal/placing"
 	"github.com/autopilot/autopilot/internal/scenario"
 )
@@ -49,12 +50,15 @@ type entry struct {
 
 // TakeOver changes a scenario, before a lab starts on it, so that its jobs are the scheduler's to start.
 func (c *Scheduler) TakeOver(s *scenario.Scenario) error {
-	if len(s.Jobs) == 0 || s.Congestion || len(s.Flows) > 0 {
-		return s.Place.Errorf("the lab moves only jobs, and not while it models congestion; give the scenario `jobs`, and no flows, `ecn` or `dcqcn`")
+	if len(s.Jobs) == 0 || world.PlaysFlowsOnce(s) {
+		return s.Place.Errorf("the lab moves only jobs; give the scenario `jobs`, and no flows but the mice of a congested fabric")
+	}
+	isOfJob := func(e scenario.Event) bool {
+		return slices.ContainsFunc(s.Jobs, func(job fabric.Job) bool { return job.Name == e.Job })
 	}
 	first := s.RunningAtFirst()
-	c.events = slices.DeleteFunc(slices.Clone(s.Events), func(e scenario.Event) bool { return e.Job == "" })
-	s.Events = slices.DeleteFunc(s.Events, func(e scenario.Event) bool { return e.Job != "" })
+	c.events = slices.DeleteFunc(slices.Clone(s.Events), func(e scenario.Event) bool { return !isOfJob(e) })
+	s.Events = slices.DeleteFunc(s.Events, isOfJob)
 	for i, job := range s.Jobs {
 		e, claim := entry{wanted: first.Is[i]}, s.JobList.Claim(i)
 		if !claim.Unplaced {

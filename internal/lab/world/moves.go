@@ -16,7 +16,13 @@ func (r resumed) carried(bytes []float64) []float64 {
 	return bytes
 }
 
-// Reseat carries on with a scenario whose jobs are the same but for their ranks. Each begins a new iteration. The world must not model congestion.
+// PlaysFlowsOnce reports whether a scenario has flows other than mice, which Reseat would lose.
+func PlaysFlowsOnce(s *scenario.Scenario) bool {
+	_, large := splitMice(s.Topology, s.Flows)
+	return len(large) > 0 || len(s.Flows) > 0 && !s.Congestion
+}
+
+// Reseat carries on with a scenario whose jobs are the same but for their ranks. Each begins a new iteration.
 func (w *World) Reseat(s *scenario.Scenario) {
 	old, earlier := w.jobs, w.traffic.carried(nil)
 	w.jobs = newJobs(s, w.table, old.hashSeed)
@@ -26,9 +32,12 @@ func (w *World) Reseat(s *scenario.Scenario) {
 		one := &w.jobs.list[i]
 		one.before, one.made, one.last = old.list[i].before, old.list[i].made, old.list[i].last
 	}
+	if old.slowed != nil {
+		copy(w.jobs.slowed.factors, old.slowed.factors)
+	}
 	w.pace(false)
 	for i := range old.list {
 		w.jobs.follow(i)
 	}
-	w.converge()
+	w.reroute()
 }

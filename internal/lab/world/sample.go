@@ -65,11 +65,14 @@ func (s *Sample) Play() {
 	flows := func() *flow.Network {
 		return flow.New(table, flow.Options{HashSeed: s.hashSeed, Packet: s.roce.Packet})
 	}
-	passBytes := make([][]float64, len(s.jobs))
+	passBytes, onTree := make([][]float64, len(s.jobs)), map[string]bool{}
+	for key := range s.settings.Trees {
+		onTree[key.Job] = true
+	}
 	for i := range s.jobs {
 		job := &s.jobs[i]
-		if job.slowdown = 1; job.program == nil || slices.ContainsFunc(job.program.Transfers, func(t workload.Transfer) bool { return t.Merged }) {
-			job.program = nil // the packet engine's switches do not aggregate
+		if job.slowdown = 1; job.program == nil || onTree[job.program.Name] || slices.ContainsFunc(job.program.Transfers, func(t workload.Transfer) bool { return t.Merged }) {
+			job.program = nil // a sum cannot be cut short as a message can
 			continue
 		}
 		job.passes, passBytes[i] = 1, linkBytes(flows(), job.program)

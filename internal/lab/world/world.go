@@ -42,7 +42,7 @@ type World struct {
 	nodeDown []bool
 	settings fabric.Settings
 	table    *routing.Table
-	version  uint64
+	versions versions
 	flips    []uint64 // by link: how often it has gone down or up
 
 	carried   []float64
@@ -53,6 +53,12 @@ type World struct {
 	longestHole     fabric.Seconds
 }
 
+// versions count the changes to anything but a counter: all of them, those that every device may show, and those that only one does.
+type versions struct {
+	all, shared uint64
+	byNode      []uint64
+}
+
 // New returns the world of a scenario at time zero, with its jobs already under way. The deaf NICs run no DCQCN.
 func New(s *scenario.Scenario, seed uint64, deaf ...fabric.NodeID) *World {
 	w := &World{
@@ -61,7 +67,7 @@ func New(s *scenario.Scenario, seed uint64, deaf ...fabric.NodeID) *World {
 		settings: fabric.Settings{Knobs: s.Settings.Knobs}, mirrors: mirrors{settleAt: map[fabric.LinkID]fabric.Seconds{}}, flips: make([]uint64, len(s.Topology.Links)),
 	}
 	w.table = routing.New(s.Topology, w.lit(), w.settings)
-	w.incidents = newIncidents(s.Topology)
+	w.incidents, w.versions.byNode = newIncidents(s.Topology), make([]uint64, len(s.Topology.Nodes))
 	if len(s.Demands.Rows) > 0 {
 		w.demands = newDemands(s, w.table)
 		w.traffic = w.demands
@@ -89,7 +95,10 @@ func New(s *scenario.Scenario, seed uint64, deaf ...fabric.NodeID) *World {
 func (w *World) Now() fabric.Seconds { return w.now }
 
 // Version changes whenever anything but a counter does.
-func (w *World) Version() uint64 { return w.version }
+func (w *World) Version() uint64 { return w.versions.all }
+
+// VersionOf changes whenever anything but a counter does that a node may show.
+func (w *World) VersionOf(node fabric.NodeID) uint64 { return w.versions.shared + w.versions.byNode[node] }
 
 // Table is how the fabric forwards now.
 func (w *World) Table() *routing.Table { return w.table }
@@ -140,7 +149,7 @@ func (w *World) Play(event scenario.Event) {
 func (w *World) startOrStop(event scenario.Event) {
 	if job, changed := w.Running().Play(event); changed {
 		w.jobs.follow(job)
-		w.converge()
+		w.reroute()
 	}
 }
 
@@ -152,12 +161,25 @@ func (w *World) setFailed(identity string, element fabric.Element, failed bool) 
 
 // Configure replaces one device's settings and the list of links whose ports it has shut.
 func (w *World) Configure(node fabric.NodeID, settings fabric.Settings, shut []fabric.LinkID) {
-	w.settings = w.settings.Holding(node, settings)
-	w.turnMirrors(node)
+	before, isSwitch := w.settings, w.Topology.Nodes[node].IsSwitch()
+	w.settings = before.Holding(node, settings)
+	showsElsewhere := w.Topology.CircuitSwitch(node) != nil ||
+		isSwitch && !slices.Equal(routing.Metrics(w.Topology, before), routing.Metrics(w.Topology, w.settings))
 	for _, link := range w.Topology.Nodes[node].Out {
+		showsElsewhere = showsElsewhere || w.disabled[link] != slices.Contains(shut, link)
 		w.disabled[link] = slices.Contains(shut, link)
 	}
-	w.converge()
+	w.versions.byNode[node]++
+	switch w.turnMirrors(node); {
+	case showsElsewhere:
+		w.converge()
+	case isSwitch:
+		w.table = w.table.With(w.settings)
+		w.reroute()
+	default: // a NIC's knobs move no traffic
+		w.wantSample()
+		w.versions.all++
+	}
 }
 
 // Settings are what all the switches hold.
@@ -192,10 +214,16 @@ func (w *World) converge() {
 		}
 		w.table = routing.New(w.Topology, capacity, w.settings)
 	}
+	w.versions.shared++
+	w.reroute()
+}
+
+// reroute puts the traffic on the present table.
+func (w *World) reroute() {
 	w.traffic.reroute(w.table)
 	w.impair()
 	w.wantSample()
-	w.version++
+	w.versions.all++
 
 	w.longestHole = w.LongestBlackHole()
 	if all, cutOff := w.traffic.dropped(); all == cutOff {
