@@ -60,6 +60,7 @@ type Daemon struct {
 	tenure         *tenure
 	standbyTrouble string // the last that was logged
 
+	readings turnstile
 	events   chan loop.Event
 	commands chan command
 	stopped  chan struct{}
@@ -78,7 +79,7 @@ type Daemon struct {
 
 // Open takes the state folder and starts collecting. Nothing is decided until Run.
 func Open(ctx context.Context, options Options) (*Daemon, error) {
-	d := &Daemon{options: options, events: make(chan loop.Event), commands: make(chan command), stopped: make(chan struct{}), explainer: newExplainer()}
+	d := &Daemon{options: options, readings: newTurnstile(), events: make(chan loop.Event), commands: make(chan command), stopped: make(chan struct{}), explainer: newExplainer()}
 	if err := d.open(ctx); err != nil {
 		d.Close()
 		return nil, err

@@ -118,6 +118,7 @@ func (d *Daemon) call(do func(*tenure) loop.Event) {
 }
 
 func (d *Daemon) read(t *tenure, read loop.Read) actuator.State {
+	defer d.readings.take(t.ctx)()
 	if read.Claim {
 		return d.actuator.Claim(t.ctx, read.Node, t.term)
 	}

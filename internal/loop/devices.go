@@ -28,11 +28,12 @@ type device struct {
 	doubtedAt    int  // the tick at which its watch began
 	unansweredAt int  // the tick of the last write that may still land, or of the start
 	reading      bool
-	write        *write // under way
-	resting      bool   // a call failed, so the next waits for a tick
-	claiming     bool   // the read under way is also a claim
-	fenced       bool   // it has shown that it refuses earlier leaders
-	overtaken    bool   // it was written during the read, whose answer may be out of date
+	write        *write          // under way
+	resting      bool            // a call failed, so the next waits for a tick
+	claiming     bool            // the read under way is also a claim
+	fenced       bool            // it has shown that it refuses earlier leaders
+	held         fabric.Settings // its part of present, which a large fabric cannot afford to pick out at every reading
+	overtaken    bool            // it was written during the read, whose answer may be out of date
 }
 
 // devices is what the switches and NICs hold.
@@ -76,11 +77,14 @@ func (d *devices) learn(state actuator.State, tick int) (differs bool) {
 		return false
 	}
 	dev.everRead = true
-	believed := d.present.On(only(state.Node))
-	if differs = fabric.Diff(believed, state.Settings).Len() > 0 || !maps.Equal(believed.Knobs, state.Settings.Knobs); differs {
-		d.present = d.present.Holding(state.Node, state.Settings)
+	if differs = fabric.Diff(dev.held, state.Settings).Len() > 0 || !maps.Equal(dev.held.Knobs, state.Settings.Knobs); differs {
+		d.hold(state.Node, state.Settings)
 	}
 	return differs
+}
+
+func (d *devices) hold(node fabric.NodeID, held fabric.Settings) {
+	d.present, d.byNode[node].held = d.present.Holding(node, held), held
 }
 
 func only(node fabric.NodeID) func(fabric.NodeID) bool {
@@ -89,7 +93,7 @@ func only(node fabric.NodeID) func(fabric.NodeID) bool {
 
 // meddling counts our own settings that a device holds otherwise than expected, and reports the knobs that were never ours.
 func (l *Loop) meddling(expected fabric.Settings, state actuator.State) int {
-	news := fabric.Diff(expected.On(only(state.Node)), state.Settings)
+	news := fabric.Diff(expected, state.Settings)
 	count := len(news.Routes) + len(news.Tunnels) + len(news.Trees)
 	for _, turn := range news.Knobs {
 		if l.drainOf(turn.Knob) >= 0 || turns(l.moved(), turn.Knob) {
@@ -134,8 +138,8 @@ func (l *Loop) wasRead(e WasRead) {
 		l.epoch, l.sound = l.epoch+1, false
 	}
 	explained := !dev.known || dev.watched() // a switch that was away may have rebooted
-	meddled := e.State.Known && l.meddling(l.devices.present, e.State) > 0
-	onlyFound := dev.isNIC && fabric.Diff(fabric.Settings{Knobs: l.devices.present.Knobs}, e.State.Settings).Len() == 0 // no known knob has moved
+	meddled := e.State.Known && l.meddling(dev.held, e.State) > 0
+	onlyFound := dev.isNIC && fabric.Diff(fabric.Settings{Knobs: dev.held.Knobs}, e.State.Settings).Len() == 0 // no known knob has moved
 	if l.devices.learn(e.State, l.ticks) && !onlyFound {
 		dev.drifted = dev.drifted || meddled && !explained
 		l.disturbed("a device's settings changed")

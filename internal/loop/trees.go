@@ -13,7 +13,7 @@ func (l *Loop) forgetLostBranches() {
 	isUp := func(link fabric.LinkID) bool { return l.view.capacity[link] > 0 }
 	for key := range l.devices.present.Trees {
 		if !l.devices.known(key.Node) && !slices.ContainsFunc(l.config.Topology.Nodes[key.Node].Out, isUp) {
-			l.devices.present = l.devices.present.With(fabric.Change{Trees: []fabric.Graft{{Key: key}}})
+			l.devices.hold(key.Node, l.devices.byNode[key.Node].held.With(fabric.Change{Trees: []fabric.Graft{{Key: key}}}))
 			l.epoch, l.sound = l.epoch+1, false
 		}
 	}

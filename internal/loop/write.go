@@ -153,7 +153,7 @@ func (l *Loop) applied(e Applied) {
 	if e.State.Known && e.State.Written && w.kind == Changed {
 		w.change = asItLanded(w.change, e.State.Node, e.State.Settings)
 	}
-	if made := w.change.On(only(node)).Inverse().Pending(e.State.Settings).Inverse(); e.State.Known && l.meddling(l.devices.present.With(made), e.State) > 0 {
+	if made := w.change.On(only(node)).Inverse().Pending(e.State.Settings).Inverse(); e.State.Known && l.meddling(dev.held.With(made), e.State) > 0 {
 		dev.drifted = dev.drifted || !dev.watched()
 	}
 	l.devices.learn(e.State, l.ticks)

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/autopilot/autopilot/fabric"
-	"github.com/autopilot/autopilot/internal/routing"
 	"github.com/autopilot/autopilot/internal/yamlfile"
 )
 
@@ -110,39 +109,4 @@ func describeState(topology *fabric.Topology, capacity []fabric.BitRate, setting
 		spec.Tunnels = append(spec.Tunnels, tunnel)
 	}
 	return spec
-}
-
-// A Present is the state of a running fabric.
-type Present struct {
-	Topology *fabric.Topology
-	Capacity []fabric.BitRate
-	Settings fabric.Settings
-	Jobs     JobList
-	Demands  fabric.Demands // only the last row is used
-	Twin     CalibrationSpec
-}
-
-// MarshalJSON writes the state as a scenario that needs no other file.
-func (p Present) MarshalJSON() ([]byte, error) {
-	doc := document{Version: yamlfile.Of(1), Topology: Describe(p.Topology), Jobs: p.Jobs.Jobs, CalibrationSpec: p.Twin, stateSpec: describeState(p.Topology, p.Capacity, p.Settings)}
-	doc.Trees = describeTrees(p.Topology, p.Settings.Trees, p.Jobs.Jobs)
-	const widestMetric = 1<<24 - 1
-	for link, metric := range routing.Metrics(p.Topology, p.Settings) { // which is how a scenario can say what is drained
-		if link/2 >= len(doc.Topology.Links) { // a circuit has no metric of its own
-			break
-		}
-		if cable := &doc.Topology.Links[link/2]; link%2 == 0 {
-			cable.Metric = int(min(metric, widestMetric))
-		} else {
-			cable.MetricBack = int(min(metric, widestMetric))
-		}
-	}
-	if rows := p.Demands.Rows; len(rows) > 0 && len(doc.Jobs) == 0 {
-		for i, pair := range p.Demands.Pairs {
-			doc.Demands = append(doc.Demands, demandSpec{
-				Src: yamlfile.Of(p.Topology.Nodes[pair.Src].Name), Dst: yamlfile.Of(p.Topology.Nodes[pair.Dst].Name), Rate: &rows[len(rows)-1][i],
-			})
-		}
-	}
-	return yamlfile.EncodeJSON(doc)
 }

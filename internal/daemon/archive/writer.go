@@ -67,6 +67,7 @@ type Writer struct {
 	sampled    *loop.Status
 	reportedAt time.Time
 	written    writtenScenario
+	encoder    scenario.PresentEncoder
 }
 
 type writtenScenario struct {
@@ -178,7 +179,7 @@ func (w *Writer) cover(sampled bool) {
 		(sampled || m.Activity != "writing") && !reflect.DeepEqual(last.Settings, present.Settings) || // not once for each switch of a change
 		sampled && (now.Sub(last.time).Abs() >= scenarioPeriod || stats.QueueFull > last.dropped && stats.Failing == nil)
 	if due {
-		text, err := present.MarshalJSON()
+		text, err := w.encoder.Encode(present)
 		if err != nil {
 			w.log.Error("the scenario cannot be recorded", "error", err)
 			return

@@ -98,7 +98,9 @@ func (w *World) Now() fabric.Seconds { return w.now }
 func (w *World) Version() uint64 { return w.versions.all }
 
 // VersionOf changes whenever anything but a counter does that a node may show.
-func (w *World) VersionOf(node fabric.NodeID) uint64 { return w.versions.shared + w.versions.byNode[node] }
+func (w *World) VersionOf(node fabric.NodeID) uint64 {
+	return w.versions.shared + w.versions.byNode[node]
+}
 
 // Table is how the fabric forwards now.
 func (w *World) Table() *routing.Table { return w.table }
