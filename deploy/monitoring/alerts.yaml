@@ -12,6 +12,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.device }} sends no telemetry. Run autopilot doctor."}
+      - alert: AutopilotConfigurationRefused
+        expr: autopilot_configuration_refused == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A reload was refused, so the file differs from what is in force. Run autopilot reload to see why."}
       - alert: AutopilotPolicyLatched
         expr: autopilot_latched_policies > 0
         for: 1m

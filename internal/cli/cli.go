@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,8 @@ type console struct {
 	stdout, stderr io.Writer
 	asJSON         bool
 	started        bool // the command line was accepted
+	// onHangup, once it is set, is what SIGHUP does in place of stopping the command.
+	onHangup atomic.Pointer[func()]
 }
 
 // Main runs a command line and returns its exit status.
@@ -90,7 +93,9 @@ func rootCommand(c *console) *cobra.Command {
 func (c *console) action(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		c.started = true
-		return body(command.Context(), args)
+		ctx, stop := c.heedHangups(command.Context())
+		defer stop()
+		return body(ctx, args)
 	}
 }
 

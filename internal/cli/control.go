@@ -60,6 +60,8 @@ func addControlCommands(root *cobra.Command, c *console) {
 		"pause --state state", cobra.NoArgs, k.tell("pause", "Paused until `autopilot resume`, also across restarts."))
 	add("resume", "Lift the pause and all latches, and write again to switches that somebody else changed",
 		"resume --state state", cobra.NoArgs, k.tell("resume", "Resumed."))
+	add("reload", "Take up the configuration file as it is now, or keep the old one if that is refused",
+		"reload --state state", cobra.NoArgs, k.reload)
 	root.AddCommand(historyCommand(c))
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
 
@@ -33,7 +32,7 @@ func runCommand(c *console) *cobra.Command {
 		Short: "Run the daemon beside a fabric",
 		Long: "Run the daemon beside a fabric, until it is stopped.\n\n" +
 			"Without --apply it writes nothing: it only says what it would do and what that would gain.\n" +
-			"With --json it prints its last status when it stops.",
+			"SIGHUP or `autopilot reload` has it read the configuration again. With --json it prints its last status when it stops.",
 		Example: "  autopilot run daemon.yaml --state state --apply",
 		Args:    oneFile("configuration"),
 		RunE: c.action(func(ctx context.Context, args []string) (err error) {
@@ -48,7 +47,7 @@ func runCommand(c *console) *cobra.Command {
 			}
 			defer discardIfEmpty(record)
 			options.Log = c.logger(slog.LevelInfo, logFormat == "json")
-			return runDaemon(ctx, c, options, listen)
+			return runDaemon(ctx, c, options, args[0], listen)
 		}),
 	}
 	flags := command.Flags()
@@ -77,7 +76,7 @@ func loadCampaigns(pairs []string) (campaigns []webconsole.Campaign, _ error) {
 	return campaigns, nil
 }
 
-func runDaemon(ctx context.Context, c *console, options daemon.Options, listen string) error {
+func runDaemon(ctx context.Context, c *console, options daemon.Options, path, listen string) error {
 	server, err := web.Listen(listen)
 	if err != nil {
 		return err
@@ -88,18 +87,15 @@ func runDaemon(ctx context.Context, c *console, options daemon.Options, listen s
 		defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
 	}
 	options.URL = server.URL()
-	d, err := daemon.Open(ctx, options)
+	service := daemon.NewService(options, func() (*config.Config, error) { return config.Load(path) })
+	c.onHangup.Store(new(func() { _ = service.Reload() })) // it logs a refusal
+	status, err := service.Run(ctx, server)
 	if err != nil {
 		return err
 	}
-	defer d.Close()
-	server.Serve(d.Handler())
-	options.Log.Info("started", "mode", d.Status().Mode, "switches", len(options.Config.Switches()), "interval", options.Config.Interval.String(),
-		"url", server.URL(), "token_file", filepath.Join(options.State, "token"))
-	d.Run(ctx)
 	options.Log.Info("stopped; the switches keep their settings")
 	if c.asJSON {
-		return printJSON(c, d.Status())
+		return printJSON(c, status)
 	}
 	return nil
 }

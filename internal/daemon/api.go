@@ -49,7 +49,7 @@ func (d *Daemon) routes() map[string]route {
 	return map[string]route{
 		"GET /{$}":                 {serve: console.ServePage, public: true},
 		"GET /console/{file}":      {serve: console.ServeAsset(notFound), public: true},
-		"GET /healthz":             {serve: func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") }, public: true},
+		"GET /healthz":             {serve: serveHealth, public: true},
 		"GET /readyz":              {serve: d.serveReadiness, public: true},
 		"GET /api/v1/session":      {serve: d.serveSession, public: true},
 		"GET /metrics":             {serve: promhttp.HandlerFor(d.metrics.registry, promhttp.HandlerOpts{}).ServeHTTP},
@@ -81,6 +81,7 @@ func (d *Daemon) routes() map[string]route {
 		"POST /api/v1/pause":    {serve: d.serveCommand(always(loop.Pause{}))},
 		"POST /api/v1/resume":   {serve: d.serveCommand(always(loop.Resume{}))},
 		"POST /api/v1/release":  {serve: d.serveCommand(always(loop.Release{}))},
+		"POST /api/v1/reload":   {serve: d.serveReload},
 
 		"GET /api/v1/placements":    {serve: d.desk.serveReservations},
 		"DELETE /api/v1/placements": {serve: d.desk.serveReservations},
@@ -123,6 +124,8 @@ func onlyBy(methods []string) http.HandlerFunc {
 		refuse(w, http.StatusMethodNotAllowed, inField("method", fmt.Errorf("this route takes no %.20s; use %s", r.Method, strings.Join(methods, " or "))))
 	}
 }
+
+func serveHealth(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") }
 
 func (d *Daemon) serveReadiness(w http.ResponseWriter, _ *http.Request) {
 	if !d.statusOf(d.status.Load()).Ready {

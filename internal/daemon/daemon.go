@@ -39,6 +39,8 @@ type Options struct {
 	Record *os.File
 	// OnReport, if it is set, hears each report in place of the log. It must return quickly.
 	OnReport func(loop.Report)
+
+	service *Service // nil if there is none
 }
 
 // A Daemon is one control loop and all that serves it.

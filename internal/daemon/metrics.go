@@ -74,6 +74,9 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 			send(gauge, "iteration_seconds", "A job's iteration time, from port counters.", *job.IterationS, "training_job", job.Name)
 		}
 	}
+	if s.Configuration != nil {
+		send(gauge, "configuration_refused", "Whether the latest reload was refused, so that an older configuration is in force.", oneIf(s.Configuration.Refused != ""))
+	}
 	if s.Scheduler != nil {
 		send(gauge, "scheduler_failing", "Whether the job list cannot be read.", oneIf(s.Scheduler.Error != ""))
 		send(gauge, "jobs_left_out", "Jobs of Slurm's that are not in the job list.", float64(len(s.Scheduler.LeftOut)))

@@ -38,6 +38,8 @@ type Status struct {
 	Models    []ModelStatus    `json:"models"`
 	Scheduler *SchedulerStatus `json:"scheduler"`
 	History   *HistoryStatus   `json:"history"`
+
+	Configuration *ConfigurationStatus `json:"configuration"`
 }
 
 // DeviceStatus says whether a switch or a NIC sends telemetry and whether its settings have been read.
@@ -92,7 +94,7 @@ func (d *Daemon) statusOf(l *loop.Status) Status {
 		Activity: l.Activity, DemandsEstimated: l.Measured.Estimated, Intervals: l.Ticks, TwinError: l.Twin.Miss, Twin: twinStatus(l.Twin),
 		LinksDown: l.Basis.LinksDown, Jobs: []JobStatus{}, NICs: []DeviceStatus{}, Routes: len(l.Settings.Routes), Tunnels: len(l.Settings.Tunnels),
 		Changes: d.reports.count(loop.Changed), Withdrawals: d.reports.count(loop.Withdrawn), Rollbacks: d.reports.count(loop.RolledBack),
-		Models: d.planner.statuses(), Scheduler: d.scheduler.status(), History: d.historyStatus(),
+		Models: d.planner.statuses(), Scheduler: d.scheduler.status(), History: d.historyStatus(), Configuration: d.configurationStatus(),
 	}
 	if d.options.Apply {
 		s.Mode = "apply"
