@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/offline"
 	"github.com/autopilot/autopilot/internal/outage"
 	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/policy"
@@ -39,14 +40,6 @@ func sampled(c twin.Case) twin.Case {
 	return c
 }
 
-func situation(c twin.Case) policy.Situation {
-	s := policy.Situation{Case: c, Writable: make([]bool, len(c.Topology.Nodes))}
-	for node := range s.Writable {
-		s.Writable[node] = c.Topology.Nodes[node].IsSwitch() || c.Topology.Nodes[node].Aggregator != nil
-	}
-	return s
-}
-
 // repair runs the policies for the case's workload. It returns nil if there is none, or they propose nothing.
 func repair(c twin.Case, options twin.Options) (*Outcome, error) {
 	if len(c.Demands.Rows) > 0 {
@@ -56,7 +49,7 @@ func repair(c twin.Case, options twin.Options) (*Outcome, error) {
 	for _, p := range []policy.Policy{
 		rewiring.New(rewiring.Options{Seed: options.Seed}), trees.New(trees.Options{Seed: options.Seed}), pinning.New(pinning.Options{Seed: options.Seed}),
 	} {
-		proposal, err := p.Propose(situation(c))
+		proposal, err := p.Propose(offline.Situation(c))
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +73,7 @@ func repairDemands(c twin.Case, options twin.Options) (*Outcome, error) {
 	for i, row := range rows {
 		steered := c
 		steered.Demands.Rows = series.Rows[max(row-historyRows, 0):max(row, 1)]
-		proposal, err := te.New(te.Options{Seed: options.Seed, Model: models.Shipped(models.ForecasterKind), MaxEdits: math.MaxInt}).Propose(situation(steered))
+		proposal, err := te.New(te.Options{Seed: options.Seed, Model: models.Shipped(models.ForecasterKind), MaxEdits: math.MaxInt}).Propose(offline.Situation(steered))
 		if err != nil {
 			return nil, err
 		}

@@ -52,7 +52,7 @@ func Explain(table *routing.Table, jobs []fabric.Job) (all []Status) {
 			if tree, err := forest.Tree(sum); err != nil {
 				status.Fallback = err.Error()
 			} else if status.Tree == "" {
-				status.Tree = Describe(topology, tree)
+				status.Tree = describeTree(topology, tree)
 			}
 		}
 		if status == (Status{Job: job.Name}) {
@@ -67,8 +67,8 @@ func servedIdeally(job *fabric.Job) bool {
 	return slices.ContainsFunc(job.Ops, func(op fabric.Op) bool { return op.Kind == fabric.ParameterServer })
 }
 
-// Describe says in a few words where a tree runs, and what its memory costs it.
-func Describe(topology *fabric.Topology, tree *Tree) string {
+// describeTree says in a few words where a tree runs, and what its memory costs it.
+func describeTree(topology *fabric.Topology, tree *Tree) string {
 	root, count := "", 0
 	for _, v := range tree.Vertices {
 		if v.Aggregator != nil {

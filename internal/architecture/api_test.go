@@ -5,14 +5,10 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/autopilot/autopilot/internal/testenv"
 )
@@ -100,17 +96,7 @@ func TestExportedAPIIsListed(t *testing.T) {
 		})
 	}
 	slices.Sort(lines)
-	listing := filepath.Join(testenv.Root(t), "api.txt")
-	if *update {
-		if err := os.WriteFile(listing, []byte(strings.Join(lines, "\n")+"\n"), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	listed, err := os.ReadFile(listing)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(strings.Split(strings.TrimSpace(string(listed)), "\n"), lines); diff != "" {
+	if diff := testenv.ListingDiff(t, "api.txt", lines, *update); diff != "" {
 		t.Errorf("the exported API differs from api.txt. If that is meant, run `go test ./internal/architecture -update`:\n%s", diff)
 	}
 }

@@ -24,7 +24,7 @@ var (
 	above = []string{"agent", "architecture", "backtest", "campaign", "cli", "colocate", "config", "console", "daemon", "demo", "diagnosis", "e2e", "interleave", "lab", "linuxlab", "loop", "modelstore", "netboa", "placing", "policyspec", "recording", "report", "survey"}
 
 	// beside are the packages under internal/ that have the place of a public folder.
-	beside = map[string]string{"learned": "models", "outage": "twin", "congestioncost": "twin", "tuning": "experiments", "aggregators": "experiments"}
+	beside = map[string]string{"learned": "models", "offline": "policy", "outage": "twin", "congestioncost": "twin", "tuning": "experiments", "aggregators": "experiments"}
 
 	mayImport = map[string][]string{
 		"fabric":      {},
@@ -38,7 +38,7 @@ var (
 	}
 
 	// Deciding code has no clock, socket or global state.
-	deciding  = []string{"models", "internal/learned", "twin", "policy", "internal/loop", "internal/interleave", "internal/diagnosis", "internal/embedding", "internal/estimation", "internal/placing", "internal/engine", "internal/circuits", "internal/optical", "internal/parallelize", "internal/kvcache", "internal/ordering", "internal/transit", "internal/routing", "internal/regimes", "internal/hedge", "internal/mlu", "internal/neural", "internal/trafficgen", "internal/backtest", "internal/workload", "internal/training", "experiments", "internal/outage", "internal/congestioncost", "internal/tuning", "internal/aggregators", "internal/lab/world"}
+	deciding  = []string{"models", "internal/learned", "twin", "policy", "internal/loop", "internal/interleave", "internal/diagnosis", "internal/embedding", "internal/estimation", "internal/placing", "internal/engine", "internal/circuits", "internal/optical", "internal/parallelize", "internal/kvcache", "internal/ordering", "internal/transit", "internal/routing", "internal/regimes", "internal/hedge", "internal/mlu", "internal/neural", "internal/trafficgen", "internal/backtest", "internal/workload", "internal/training", "experiments", "internal/offline", "internal/outage", "internal/congestioncost", "internal/tuning", "internal/aggregators", "internal/lab/world"}
 	impure    = []string{"net", "net/http", "os", "os/exec", "math/rand", "crypto/rand", "log", "log/slog"}
 	clockUses = []string{"time.Now", "time.Since", "time.Until", "time.Sleep", "time.After", "time.AfterFunc", "time.NewTimer", "time.NewTicker", "rand.N", "rand.IntN", "rand.Float64", "rand.Uint64", "rand.Perm", "rand.Shuffle"}
 )

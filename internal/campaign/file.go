@@ -18,7 +18,7 @@ import (
 
 // Limits of one campaign.
 const (
-	MaxBudget      = 2000
+	maxBudget      = 2000
 	MaxParallel    = 64
 	maxConstraints = 8
 )
@@ -265,7 +265,7 @@ func (c *Campaign) readGuide(doc *document) (err error) {
 			return err
 		}
 	}
-	c.guideBudget, err = count(spec.Budget, "the guide's budget", 50, MaxBudget)
+	c.guideBudget, err = count(spec.Budget, "the guide's budget", 50, maxBudget)
 	return err
 }
 
@@ -302,8 +302,8 @@ func (c *Campaign) readEffort(doc *document) (err error) {
 		return err
 	}
 	var errs [3]error
-	c.Budget, errs[0] = count(doc.Budget, "the budget", 50, MaxBudget)
-	c.MaxFailures, errs[1] = count(doc.MaxFailures, "max_failures", 8, MaxBudget)
+	c.Budget, errs[0] = count(doc.Budget, "the budget", 50, maxBudget)
+	c.MaxFailures, errs[1] = count(doc.MaxFailures, "max_failures", 8, maxBudget)
 	if c.Parallel, errs[2] = count(doc.Parallel, "parallel", 1, MaxParallel); c.Workers != nil && !doc.Parallel.Given() && c.safe == nil && !c.Alone() {
 		c.Parallel = MaxParallel
 	} else if c.Parallel > 1 && c.Workers == nil && c.Alone() {

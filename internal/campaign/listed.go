@@ -21,8 +21,8 @@ func (c *Campaign) readListed(doc *document) error {
 	if doc.Trials == nil {
 		return nil
 	}
-	if len(doc.Trials) == 0 || len(doc.Trials) > MaxBudget {
-		return doc.Place.Errorf("`trials` lists %d; give 1 to %d, or remove the key to search", len(doc.Trials), MaxBudget)
+	if len(doc.Trials) == 0 || len(doc.Trials) > maxBudget {
+		return doc.Place.Errorf("`trials` lists %d; give 1 to %d, or remove the key to search", len(doc.Trials), maxBudget)
 	}
 	if doc.Budget.Given() || doc.Sampler.Given() || doc.Safe != nil || doc.Guide != nil {
 		return cmp.Or(doc.Budget.Place, doc.Sampler.Place, doc.Place).Errorf("the campaign lists its `trials`, and so searches nothing; remove them, or `budget`, `sampler`, `safe` and `guide`")

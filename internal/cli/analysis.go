@@ -15,6 +15,7 @@ import (
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/offline"
 	"github.com/autopilot/autopilot/internal/report"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/yamlfile"
@@ -98,10 +99,9 @@ func (a *analysis) load(edits ...yamlfile.Edit) (*scenario.Scenario, twin.Case, 
 	if csvPath, _ := filepath.Abs(a.csvPath); a.htmlPath != "" && htmlPath == csvPath {
 		err = input.Flag("--csv").Errorf("--html names the same file; give each its own")
 	}
-	return s, twin.Case{
-		Topology: s.Topology, Capacity: s.Capacity, Settings: s.Settings, RoCE: s.RoCE, Headers: s.Headers, Calibration: s.Calibration, Error: s.TwinError, Correction: a.correction,
-		Jobs: s.Jobs, Flows: s.Flows, Demands: s.Demands,
-	}, cmp.Or(err, checkOutput(a.htmlPath, s.Files), checkOutput(a.csvPath, s.Files))
+	c := offline.Case(s)
+	c.Correction = a.correction
+	return s, c, cmp.Or(err, checkOutput(a.htmlPath, s.Files), checkOutput(a.csvPath, s.Files))
 }
 
 func (a *analysis) readCorrection() (*models.File, error) {
@@ -227,7 +227,7 @@ func showPage[T any](c *console, page report.Page, asJSON T) error {
 
 // finite is for JSON and CSV, where what never ends is null.
 func finite[T ~float64](value T, scale float64) *float64 {
-	if math.IsInf(float64(value), 0) {
+	if math.IsInf(float64(value), 0) || math.IsNaN(float64(value)) {
 		return nil
 	}
 	return new(float64(value) * scale)

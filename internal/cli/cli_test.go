@@ -41,6 +41,7 @@ func example(t *testing.T, name string) string {
 func TestBadUsage(t *testing.T) {
 	scenario := testenv.File(t, "s.yaml", "version: 1\n"+testenv.LeafSpine(2))
 	checkRefused(t, "unknown command", "dem")
+	checkRefused(t, "give solve or backtest", "te", "--json")
 	checkRefused(t, "has no unit", "demo", "--duration", "10")
 	checkRefused(t, "give a number from", "demo", "--speed", "0")
 	checkRefused(t, "nothing to steer", "demo", "--scenario", scenario)

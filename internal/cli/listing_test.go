@@ -2,12 +2,9 @@ package cli
 
 import (
 	"flag"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -51,17 +48,7 @@ func TestCommandsAndFlagsAreListed(t *testing.T) {
 		flags.SortFlags = true
 		flags.VisitAll(func(f *pflag.Flag) { lines = append(lines, command.CommandPath()+": --"+f.Name+formOf(f)) })
 	}
-	listing := filepath.Join(testenv.Root(t), "commands.txt")
-	if *update {
-		if err := os.WriteFile(listing, []byte(strings.Join(lines, "\n")+"\n"), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	listed, err := os.ReadFile(listing)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(strings.Split(strings.TrimSpace(string(listed)), "\n"), lines); diff != "" {
+	if diff := testenv.ListingDiff(t, "commands.txt", lines, *update); diff != "" {
 		t.Errorf("the commands differ from commands.txt, from which nothing may go. After an addition, run `go test ./internal/cli -run Listed -update`:\n%s", diff)
 	}
 }

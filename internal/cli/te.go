@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+)
 
 func teCommand(c *console) *cobra.Command {
 	command := &cobra.Command{
@@ -8,7 +12,7 @@ func teCommand(c *console) *cobra.Command {
 		Short:   "Traffic engineering: route demand matrices for the least peak utilisation",
 		Example: "  autopilot te solve --topology examples/wan-links.csv --demands examples/wan-demands.csv",
 		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
+		RunE:    func(*cobra.Command, []string) error { return errors.New("give solve or backtest") },
 	}
 	command.AddCommand(teBacktestCommand(c), teSolveCommand(c))
 	return command

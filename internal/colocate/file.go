@@ -58,7 +58,9 @@ func Problems(path string, text []byte) (problems []error, complete bool) {
 }
 
 // Schema is the JSON Schema of a file of chains.
-func Schema() []byte { return yamlfile.Schema[document]("Chains of network functions, for autopilot colocate") }
+func Schema() []byte {
+	return yamlfile.Schema[document]("Chains of network functions, for autopilot colocate")
+}
 
 func parse(path string, text []byte, edits ...yamlfile.Edit) (*Problem, error) {
 	var doc document
@@ -129,7 +131,7 @@ func (p *Problem) addChain(chain chainSpec, names nameSet) error {
 	case len(chain.Functions) == 0 || len(p.Functions)+len(chain.Functions) > maxFunctions:
 		return chain.Place.Errorf("%q has %d `functions`; give each chain some, and all together at most %d", chain.Name, len(chain.Functions), maxFunctions)
 	}
-	p.Chains = append(p.Chains, Chain{chain.Name, chain.PacketsPerS})
+	p.Chains = append(p.Chains, Chain{chain.PacketsPerS})
 	for _, f := range chain.Functions {
 		if err := names.add(f.Name, f.Place); err != nil {
 			return err

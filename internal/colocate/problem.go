@@ -12,7 +12,6 @@ import (
 
 // A Chain passes each of its packets through all of its functions.
 type Chain struct {
-	Name        string
 	PacketsPerS float64
 }
 
@@ -105,7 +104,7 @@ func draw(random *rand.Rand, cores int) *Problem {
 	p, left := &Problem{CPUs: upTo(cores), Sockets: 2, CyclesPerS: usualCyclesPerS}, 0
 	for i, demand := range drawDemands(random, 2*cores-random.IntN(cores/2+1), between(random, 0.5, 1)*float64(cores)) {
 		if left == 0 {
-			p.Chains, left = append(p.Chains, Chain{"chain" + strconv.Itoa(len(p.Chains)+1), drawRate(random)}), 1+random.IntN(longestChain)
+			p.Chains, left = append(p.Chains, Chain{drawRate(random)}), 1+random.IntN(longestChain)
 		}
 		chain := len(p.Chains) - 1
 		p.Functions = append(p.Functions, Function{"f" + strconv.Itoa(i+1), chain, demand * p.CyclesPerS / p.Chains[chain].PacketsPerS})

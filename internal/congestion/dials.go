@@ -71,11 +71,3 @@ func (d Dials) With(parts []int, values []float64) Dials {
 	}
 	return d
 }
-
-// Only gives the values of some parts.
-func (d Dials) Only(parts []int) (values []float64) {
-	for _, part := range parts {
-		values = append(values, d[part])
-	}
-	return values
-}

@@ -99,7 +99,7 @@ func TestAHealthyNetworkIsNotBlamed(t *testing.T) {
 		if r.Verdict == Slow {
 			slow++
 		}
-		if slices.ContainsFunc(r.Causes, func(c Cause) bool { return c.Kind.OfNetwork() }) {
+		if slices.ContainsFunc(r.Causes, func(c Cause) bool { return c.Kind != SlowHost && c.Kind != NotTheNetwork }) {
 			blamed++
 			t.Logf("seed %d:\n%s%+v", *firstSeed+n, i.text(), r)
 		}

@@ -24,9 +24,6 @@ const (
 	NotTheNetwork    Kind = "not_the_network"
 )
 
-// OfNetwork reports whether the kind blames the network.
-func (k Kind) OfNetwork() bool { return k != SlowHost && k != NotTheNetwork }
-
 // A Verdict says how a job fares.
 type Verdict string
 

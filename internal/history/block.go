@@ -227,7 +227,7 @@ func (c *cursor) float() float64 {
 
 func (c *cursor) text() string {
 	size := c.unsigned()
-	return string(c.advance(int(size), size <= MaxTextBytes))
+	return string(c.advance(int(size), size <= maxTextBytes))
 }
 
 func keyList[T any](in *cursor, withKey func(string) T) (list []T) {

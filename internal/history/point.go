@@ -14,9 +14,9 @@ import (
 
 // Limits of a point.
 const (
-	MaxTextBytes = 16 << 20
+	maxTextBytes = 16 << 20
 
-	maxPointBytes = MaxTextBytes + 1<<20
+	maxPointBytes = maxTextBytes + 1<<20
 	maxKeys       = 128
 	maxNameBytes  = 128      // of a measurement or a key
 	maxTagBytes   = 16 << 10 // all keys and values: InfluxDB takes 64 KiB, and escaping may triple them
@@ -37,7 +37,7 @@ type Number struct {
 	Value float64
 }
 
-// A Text is any bytes, up to [MaxTextBytes].
+// A Text is any bytes, up to [maxTextBytes].
 type Text struct{ Key, Value string }
 
 // A Point is what was known of one series at one time. It has at least one number or text, and no key twice.
@@ -119,8 +119,8 @@ func (p *Point) check() error {
 		return errors.New("it has a key twice")
 	case tagBytes > maxTagBytes:
 		return fmt.Errorf("its tags are longer than %d KiB", maxTagBytes>>10)
-	case p.sizeBytes() > maxPointBytes || slices.ContainsFunc(p.Texts, func(t Text) bool { return len(t.Value) > MaxTextBytes }):
-		return fmt.Errorf("its texts are longer than %d MiB", MaxTextBytes>>20)
+	case p.sizeBytes() > maxPointBytes || slices.ContainsFunc(p.Texts, func(t Text) bool { return len(t.Value) > maxTextBytes }):
+		return fmt.Errorf("its texts are longer than %d MiB", maxTextBytes>>20)
 	}
 	return nil
 }

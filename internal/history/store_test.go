@@ -160,7 +160,7 @@ var contract = map[string]func(*testing.T, Store){
 		}
 	},
 	"long texts come back whole": func(t *testing.T, s Store) {
-		scenario := strings.Repeat(`{"name": "東京\\1", "r": 5},`+"\n", MaxTextBytes/20)[:MaxTextBytes]
+		scenario := strings.Repeat(`{"name": "東京\\1", "r": 5},`+"\n", maxTextBytes/20)[:maxTextBytes]
 		tagged := note(3, strings.Repeat("東", partBytes))
 		tagged.Tags = []Tag{{"job", `a "b" ${c}\`}}
 		tagged.Texts = append(tagged.Texts, Text{"why", strings.Repeat("\xff", partBytes)})
@@ -183,7 +183,7 @@ var contract = map[string]func(*testing.T, Store){
 		longest := rate(5, strings.Repeat("\n", maxTagBytes-len("link")), 5)
 		err := s.Write(t.Context(), []Point{
 			mixed, rate(3, "a", math.Inf(-1)), rate(4, "a", 4), longest,
-			shared, crowded, rate(2, strings.Repeat("x", maxTagBytes), 1), note(0, strings.Repeat("x", MaxTextBytes+1)),
+			shared, crowded, rate(2, strings.Repeat("x", maxTagBytes), 1), note(0, strings.Repeat("x", maxTextBytes+1)),
 			{Time: noon, Measurement: "link"}, {Time: noon, Numbers: shared.Numbers}, {Measurement: "link", Numbers: shared.Numbers},
 		})
 		if r, ok := errors.AsType[*refusal](err); !ok || r.notFinite != 3 || r.emptied != 1 || r.invalid != 7 || r.rejected != 0 {

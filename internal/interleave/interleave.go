@@ -100,7 +100,7 @@ func Solve(ctx context.Context, c twin.Case, options Options) (Plan, error) {
 		return p, err
 	}
 	p.Together, p.Random = j.together, j.random
-	if p.Scheduled, err = j.keepGainers(p.Schedules); err == nil && Slowdown(c.Jobs, p.Scheduled) >= j.toBeat() {
+	if p.Scheduled, err = j.keepGainers(p.Schedules); err == nil && meanSlowdown(c.Jobs, p.Scheduled) >= j.toBeat() {
 		clear(p.Schedules)
 		p.Scheduled = p.Random
 	}
@@ -128,8 +128,8 @@ func held(c twin.Case, schedules []fabric.Schedule) twin.Case {
 	return c
 }
 
-// Slowdown is the mean of iteration time over the uncontended one, over the GPUs of the jobs that are not cut off. It is 1 if there are none.
-func Slowdown(jobs []fabric.Job, f twin.Forecast) float64 {
+// meanSlowdown is the mean of iteration time over the uncontended one, over the GPUs of the jobs that are not cut off. It is 1 if there are none.
+func meanSlowdown(jobs []fabric.Job, f twin.Forecast) float64 {
 	excess, gpus := 0.0, 0.0
 	for i, job := range f.Jobs {
 		if weight := float64(len(jobs[i].Ranks)); !math.IsInf(float64(job.Iteration.Mean), 0) && job.Ideal > 0 {

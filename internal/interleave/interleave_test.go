@@ -100,12 +100,12 @@ func TestAgainstExhaustiveSearchInTheTwin(t *testing.T) {
 						free := min(p.Random.Jobs[job].Iteration.Mean, p.Together.Jobs[job].Iteration.Mean)
 						return f.Jobs[job].Iteration.Mean*(1+DefaultMargin) < free*(1-minGain)
 					}; gains(0) && gains(1) {
-						best = min(best, Slowdown(c.Jobs, f))
+						best = min(best, meanSlowdown(c.Jobs, f))
 					}
 				}
 			}
 		}
-		if got := Slowdown(c.Jobs, p.Scheduled); math.IsInf(best, 1) != (p.Schedules[0].Period == 0) || got > best*(1+DefaultMargin+0.01) {
+		if got := meanSlowdown(c.Jobs, p.Scheduled); math.IsInf(best, 1) != (p.Schedules[0].Period == 0) || got > best*(1+DefaultMargin+0.01) {
 			t.Errorf("%v: the slowdown is %.3f with %v, and could be %.3f", times, got, p.Schedules, best)
 		}
 	}

@@ -47,7 +47,7 @@ func (j *judge) longestWorthwhile(job int) fabric.Seconds {
 
 // toBeat is the slowdown of all jobs in the better of those.
 func (j *judge) toBeat() float64 {
-	return min(Slowdown(j.c.Jobs, j.together), Slowdown(j.c.Jobs, j.random))
+	return min(meanSlowdown(j.c.Jobs, j.together), meanSlowdown(j.c.Jobs, j.random))
 }
 
 // keepGainers clears schedules, the least useful first, until every job that still has one gains. It returns the forecast for what is left.

@@ -38,7 +38,7 @@ type Compared[T any] struct {
 // Offer describes the plan.
 func (p Plan) Offer() Offer {
 	jobs := p.Case.Jobs
-	o := Offer{[]OfferedJob{}, Compared[float64]{Slowdown(jobs, p.Together), Slowdown(jobs, p.Random), Slowdown(jobs, p.Scheduled)}, p.Hashed, p.CutShort}
+	o := Offer{[]OfferedJob{}, Compared[float64]{meanSlowdown(jobs, p.Together), meanSlowdown(jobs, p.Random), meanSlowdown(jobs, p.Scheduled)}, p.Hashed, p.CutShort}
 	finite := func(time fabric.Seconds) *float64 {
 		if math.IsInf(float64(time), 0) {
 			return nil

@@ -53,7 +53,7 @@ func (s *search) run(ctx context.Context, c twin.Case, seed uint64) ([]fabric.Sc
 		return nil, err
 	}
 	s.random, s.tried = rand.New(rand.NewPCG(seed, 0)), map[string]bool{}
-	s.best, s.slowdown = make([]fabric.Schedule, len(s.jobs)), Slowdown(c.Jobs, s.judge.random)
+	s.best, s.slowdown = make([]fabric.Schedule, len(s.jobs)), meanSlowdown(c.Jobs, s.judge.random)
 	for _, job := range s.jobs {
 		s.least = append(s.least, s.demand.alone[job]*fabric.Seconds(1+s.margin))
 	}
@@ -95,7 +95,7 @@ func (s *search) nearlyPerfect() bool {
 	for job := range bound.Jobs {
 		bound.Jobs[job].Iteration.Mean = s.least[job]
 	}
-	return !slices.Contains(s.best, fabric.Schedule{}) && s.slowdown <= near*Slowdown(s.judge.c.Jobs, bound)
+	return !slices.Contains(s.best, fabric.Schedule{}) && s.slowdown <= near*meanSlowdown(s.judge.c.Jobs, bound)
 }
 
 func pick[T any](all []T, places []int) (some []T) {
@@ -125,7 +125,7 @@ func (s *search) improve(cluster []int) error {
 		if err != nil {
 			return err
 		}
-		if slowdown := Slowdown(s.judge.c.Jobs, f); slowdown < s.slowdown {
+		if slowdown := meanSlowdown(s.judge.c.Jobs, f); slowdown < s.slowdown {
 			s.best, s.slowdown = schedules, slowdown
 		}
 		if s.allowance, s.judge.spent = s.allowance-s.judge.spent, 0; s.allowance <= 0 {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/hidden"
+	"github.com/autopilot/autopilot/internal/offline"
 	"github.com/autopilot/autopilot/internal/routing"
-	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/policy/pinning"
 	"github.com/autopilot/autopilot/twin"
 )
@@ -156,13 +156,9 @@ var quickPins = pinning.Effort{Balancing: 0.05, Favouring: 1e-9, Judging: 1e-9}
 func Predict(c twin.Case, options twin.Options, pinned bool) (twin.Forecast, error) {
 	if pinned && !c.Topology.Balancing.Spray {
 		c.Settings = c.Settings.Bare()
-		s := policy.Situation{Case: c, Writable: make([]bool, len(c.Topology.Nodes))}
-		for id := range s.Writable {
-			s.Writable[id] = c.Topology.Nodes[id].IsSwitch()
-		}
 		alwaysPin := pinning.Options{Seed: options.Seed, Effort: quickPins}
 		*hidden.In(&alwaysPin) = true
-		proposal, err := pinning.New(alwaysPin).Propose(s)
+		proposal, err := pinning.New(alwaysPin).Propose(offline.Situation(c))
 		if err != nil {
 			return twin.Forecast{}, err
 		}

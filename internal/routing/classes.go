@@ -21,7 +21,7 @@ func Classes(topology *fabric.Topology, settings fabric.Settings) []uint8 {
 	var used []uint8
 	for _, host := range topology.Hosts {
 		for _, nic := range host.NICs {
-			if classes[nic] = uint8(min(ClassOf(topology, settings, nic), math.MaxUint8)); !slices.Contains(used, classes[nic]) {
+			if classes[nic] = uint8(min(classOf(topology, settings, nic), math.MaxUint8)); !slices.Contains(used, classes[nic]) {
 				used = append(used, classes[nic])
 			}
 		}
@@ -37,8 +37,8 @@ func Classes(topology *fabric.Topology, settings fabric.Settings) []uint8 {
 	return classes
 }
 
-// ClassOf is the traffic class of what a NIC sends.
-func ClassOf(topology *fabric.Topology, settings fabric.Settings, nic fabric.NodeID) (class uint64) {
+// classOf is the traffic class of what a NIC sends.
+func classOf(topology *fabric.Topology, settings fabric.Settings, nic fabric.NodeID) (class uint64) {
 	for i, out := range topology.Nodes[nic].Out {
 		if value := settings.Knobs[ClassKnob(topology, out)]; i == 0 || value < class {
 			class = value

@@ -36,7 +36,7 @@ func Listen(address string, topology *fabric.Topology, window time.Duration) (*L
 		return nil, fmt.Errorf("cannot listen for sFlow (%w); give an address of this machine and a free port, such as 127.0.0.1:6343", err)
 	}
 	_ = conn.SetReadBuffer(socketBufferBytes) // with less, more datagrams count as lost
-	l := &Listener{conn: conn, done: make(chan struct{}), table: NewTable(topology, window)}
+	l := &Listener{conn: conn, done: make(chan struct{}), table: newTable(topology, window)}
 	go l.serve()
 	return l, nil
 }

@@ -37,8 +37,8 @@ type subAgent struct {
 	id uint32
 }
 
-// NewTable makes an empty table. A window under a millisecond is taken for one.
-func NewTable(topology *fabric.Topology, window time.Duration) *Table {
+// newTable makes an empty table. A window under a millisecond is taken for one.
+func newTable(topology *fabric.Topology, window time.Duration) *Table {
 	t := &Table{owners: newOwners(topology), slotSpan: max(window, time.Millisecond) / windowSlots, agents: map[subAgent]*sequence{}}
 	t.stats.Rejected = map[Cause]uint64{}
 	for i := range t.slots {

@@ -69,7 +69,7 @@ func TestSamplesOfEveryForm(t *testing.T) {
 		"no sampling rate":   {func(s *packets) { s.OneIn = 0 }, 0, 0, Malformed},
 		"absurd length":      {func(s *packets) { s.FrameBytes = 1 << 30 }, 0, 0, Malformed},
 	} {
-		table := NewTable(testTopology(t), 10*time.Second)
+		table := newTable(testTopology(t), 10*time.Second)
 		table.Add(start, sender, new(sflowtest.Agent).Datagram(changed(c.change)))
 		want, rejected := []Talker{{fabric.Pair{Src: c.src, Dst: c.dst}, 4e6, 1}}, map[Cause]uint64{}
 		if c.cause != "" {
@@ -83,7 +83,7 @@ func TestSamplesOfEveryForm(t *testing.T) {
 
 func TestARPIsNotIP(t *testing.T) {
 	datagram := bytes.Replace(new(sflowtest.Agent).Datagram(aToB), []byte{0x08, 0x00, 0x45}, []byte{0x08, 0x06, 0x45}, 1)
-	table := NewTable(testTopology(t), time.Second)
+	table := newTable(testTopology(t), time.Second)
 	if table.Add(start, sender, datagram); table.Stats().Rejected[NotIP] != 1 {
 		t.Errorf("%+v", table.Stats())
 	}
@@ -105,7 +105,7 @@ func TestAPacketCountsOnce(t *testing.T) {
 		"two planes":                    {{1, 64, 1, 1, false, .5}, {2, 64, 2, 1, false, .5}, {3, 63, 3, 1, false, .5}, {4, 63, 4, 1, false, .5}},
 		"bridged":                       {{1, 64, 1, 1, false, 1}, {2, 64, 1, 1, false, .5}, {3, 64, 1, 1, false, .5}, {4, 64, 1, 1, false, .5}, {4, 64, 1, 2, false, .5}},
 	} {
-		table, random := NewTable(testTopology(t), 10*time.Second), rand.New(rand.NewPCG(1, 2))
+		table, random := newTable(testTopology(t), 10*time.Second), rand.New(rand.NewPCG(1, 2))
 		var agents [5]sflowtest.Agent
 		for _, p := range places {
 			agents[p.agent].Address = netip.AddrFrom4([4]byte{192, 0, 2, p.agent})
@@ -123,14 +123,14 @@ func TestAPacketCountsOnce(t *testing.T) {
 }
 
 func TestManySamplesOutweighALuckyOne(t *testing.T) {
-	table := NewTable(testTopology(t), 10*time.Second)
+	table := newTable(testTopology(t), 10*time.Second)
 	table.Add(start, sender, new(sflowtest.Agent).Datagram(slices.Repeat([]packets{aToB}, 100)...))
 	table.Add(start, ip("127.0.0.2"), new(sflowtest.Agent).Datagram(changed(func(s *packets) { s.OneIn = 200_000 })))
 	testenv.Near(t, "the rate", table.Talkers(start.Add(time.Second))[0].Rate, 8e8, 0)
 }
 
 func TestTheWindowSlides(t *testing.T) {
-	table, agent, now := NewTable(testTopology(t), 10*time.Second), &sflowtest.Agent{}, start
+	table, agent, now := newTable(testTopology(t), 10*time.Second), &sflowtest.Agent{}, start
 	table.Talkers(now)
 	for tick := range 305 {
 		table.Add(now, sender, agent.Datagram(aToB))
@@ -159,7 +159,7 @@ func TestSequenceNumbers(t *testing.T) {
 		"early reboot":      {[][2]uint32{{1, 1000}, {2, 2000}, {1, 1001}, {2, 2000}}, 0, 1, 0, 0},
 		"only sFlow starts": {[][2]uint32{{500, day}, {1, day + 5}, {2, day + 6}}, 0, 1, 0, 0},
 	} {
-		table := NewTable(testTopology(t), time.Second)
+		table := newTable(testTopology(t), time.Second)
 		for _, next := range c.numbersAndUptimes {
 			table.Add(start, sender, (&sflowtest.Agent{Sequence: next[0] - 1, UptimeMillis: next[1]}).Datagram(aToB))
 		}
@@ -175,7 +175,7 @@ func TestDamageCostsOnlyWhatFollowsIt(t *testing.T) {
 	whole := (&sflowtest.Agent{Address: ip("2001:db8::1")}).Datagram(aToB, aToB)
 	const preambleBytes = 40
 	for length := range whole {
-		table := NewTable(testTopology(t), time.Second)
+		table := newTable(testTopology(t), time.Second)
 		table.Add(start, sender, whole[:length])
 		got, want := table.Stats(), max(length-preambleBytes, 0)/((len(whole)-preambleBytes)/2)
 		if got.Samples != uint64(want) || got.Rejected[Malformed]+got.Rejected[NotVersion5] != 1 {
@@ -183,14 +183,14 @@ func TestDamageCostsOnlyWhatFollowsIt(t *testing.T) {
 		}
 	}
 	whole[preambleBytes+1] = 9 // a vendor's own sample
-	table := NewTable(testTopology(t), time.Second)
+	table := newTable(testTopology(t), time.Second)
 	if table.Add(start, sender, whole); table.Stats().Samples != 1 || len(table.Stats().Rejected) > 0 {
 		t.Errorf("an unknown sample gives %+v", table.Stats())
 	}
 }
 
 func TestMemoryIsBounded(t *testing.T) {
-	table := NewTable(testTopology(t), time.Second)
+	table := newTable(testTopology(t), time.Second)
 	var samples []packets
 	for hop := range byte(5) {
 		samples = append(samples, changed(func(s *packets) { s.NextHop = hop }))
@@ -213,7 +213,7 @@ func FuzzAdd(f *testing.F) {
 	f.Add(agent.Datagram(ipv6), agent.Datagram(changed(func(s *packets) { s.NoHeader = true })))
 	topology := testTopology(f)
 	f.Fuzz(func(t *testing.T, first, second []byte) {
-		table := NewTable(topology, time.Second)
+		table := newTable(topology, time.Second)
 		for _, datagram := range [][]byte{first, second, first} {
 			table.Add(start, sender, datagram)
 		}

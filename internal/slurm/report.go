@@ -12,8 +12,8 @@ import (
 	"github.com/autopilot/autopilot/internal/input"
 )
 
-// MaxReported bounds the jobs of one report.
-const MaxReported = 1_000_000
+// maxReported bounds the jobs of one report.
+const maxReported = 1_000_000
 
 // A Reported is a job in the saved output of squeue or sacct. What that leaves out is zero.
 type Reported struct {
@@ -142,8 +142,8 @@ func ParseReport(path string, text []byte) (jobs []Reported, _ error) {
 			r.Elapsed = r.End.Sub(r.Start)
 		}
 		r.resources = job{tasks: table.Text(tasks), allocated: table.Text(allocated), perNode: table.Text(perNode)}
-		if jobs = append(jobs, r); len(jobs) > MaxReported {
-			table.Failf("there are more than %d jobs; ask Slurm for a shorter time", MaxReported)
+		if jobs = append(jobs, r); len(jobs) > maxReported {
+			table.Failf("there are more than %d jobs; ask Slurm for a shorter time", maxReported)
 		}
 	}
 	return jobs, table.Err()

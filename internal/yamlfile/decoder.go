@@ -77,7 +77,7 @@ func (d *decoder) visit(node *yaml.Node) (*yaml.Node, error) {
 
 // note gives a fault back, unless it is collected.
 func (d *decoder) note(fault error) error {
-	if fault == nil || d.problems == nil || d.budget < 0 || len(*d.problems) >= MaxProblems-1 {
+	if fault == nil || d.problems == nil || d.budget < 0 || len(*d.problems) >= maxProblems-1 {
 		return fault
 	}
 	*d.problems = append(*d.problems, fault)

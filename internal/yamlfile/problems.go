@@ -13,8 +13,8 @@ import (
 	"github.com/autopilot/autopilot/internal/input"
 )
 
-// MaxProblems is how many are looked for.
-const MaxProblems = 100
+// maxProblems is how many are looked for.
+const maxProblems = 100
 
 // Problems finds all that is wrong with a document, in the order of its lines. Those of keys and kinds come from decoding it as a T.
 // For the rest, build is called again and again, each time with edits that remove the entries already found wanting. Complete is
@@ -31,7 +31,7 @@ func Problems[T any](name string, text []byte, required []string, build func(...
 	for _, problem := range problems {
 		complete = p.prune(problem) && complete
 	}
-	for complete && len(problems) < MaxProblems {
+	for complete && len(problems) < maxProblems {
 		err, pruned := build(p.edits()...), len(p.paths)
 		if err == nil {
 			break
@@ -44,7 +44,7 @@ func Problems[T any](name string, text []byte, required []string, build func(...
 		}
 	}
 	slices.SortStableFunc(problems, func(a, b error) int { return cmp.Compare(p.lineOf(a), p.lineOf(b)) })
-	return problems, complete && len(problems) < MaxProblems
+	return problems, complete && len(problems) < maxProblems
 }
 
 // A pruner collects the entries to leave out.

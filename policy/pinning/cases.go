@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/offline"
 	"github.com/autopilot/autopilot/internal/routing"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/policy"
@@ -66,15 +67,7 @@ func situationOf(text string) (policy.Situation, error) {
 	if err != nil {
 		return policy.Situation{}, err
 	}
-	return allWritable(twin.Case{Topology: parsed.Topology, Capacity: parsed.Capacity, Jobs: parsed.Jobs}), nil
-}
-
-func allWritable(c twin.Case) policy.Situation {
-	s := policy.Situation{Case: c}
-	for _, node := range c.Topology.Nodes {
-		s.Writable = append(s.Writable, node.IsSwitch())
-	}
-	return s
+	return offline.Situation(twin.Case{Topology: parsed.Topology, Capacity: parsed.Capacity, Jobs: parsed.Jobs}), nil
 }
 
 // withClasses gives the switches traffic classes, with every NIC in the lowest.

@@ -12,6 +12,7 @@ import (
 	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/internal/input"
 	"github.com/autopilot/autopilot/internal/learned"
+	"github.com/autopilot/autopilot/internal/offline"
 	"github.com/autopilot/autopilot/models"
 	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/twin"
@@ -39,7 +40,7 @@ const (
 func TrainShortlist(seed uint64, given map[string]twin.Case, progress func(done, total int)) (*models.File, error) {
 	var situations []policy.Situation
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		s := allWritable(given[name])
+		s := offline.Situation(given[name])
 		if err := checkTeaches(s); err != nil {
 			return nil, input.Place{File: name}.Wrap(err)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/autopilot/autopilot/internal/campaign/space"
 	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/offline"
 	"github.com/autopilot/autopilot/internal/policyspec"
 	"github.com/autopilot/autopilot/internal/yamlfile"
 	"github.com/autopilot/autopilot/policy/dcqcn"
@@ -103,7 +104,7 @@ type engineContest struct {
 
 // comparedTimes are the metrics of a scenario by which engines are compared.
 func comparedTimes(f *find) (names []string) {
-	for _, name := range metricNames(caseOf(f.Scenario)) {
+	for _, name := range metricNames(offline.Case(f.Scenario)) {
 		if stem, isTime := strings.CutSuffix(name, "_s"); isTime {
 			names = append(names, stem)
 		}
@@ -126,7 +127,7 @@ func (c engineContest) measure(_ context.Context, f *find, request Request) (map
 	var results [2]map[string]float64
 	for i, engine := range c.engines {
 		var err error
-		if results[i], err = predict(caseOf(f.Scenario), twin.Options{Engine: engine, Seed: request.Seed, Runs: max(c.Runs.Value, 1)}); err != nil {
+		if results[i], err = predict(offline.Case(f.Scenario), twin.Options{Engine: engine, Seed: request.Seed, Runs: max(c.Runs.Value, 1)}); err != nil {
 			return nil, fmt.Errorf("in the %v engine, %w", engine, err)
 		}
 	}

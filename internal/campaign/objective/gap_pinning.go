@@ -9,6 +9,7 @@ import (
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/campaign/space"
 	"github.com/autopilot/autopilot/internal/mlu"
+	"github.com/autopilot/autopilot/internal/offline"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/workload"
 	"github.com/autopilot/autopilot/internal/yamlfile"
@@ -39,7 +40,7 @@ func (c pinningContest) measure(_ context.Context, f *find, request Request) (ma
 	if err != nil {
 		return nil, err
 	}
-	given := caseOf(f.Scenario)
+	given := offline.Case(f.Scenario)
 	given.Flows = nil // the policy knows nothing of them
 	// The runs are not those that a policy has chosen by.
 	options := twin.Options{Engine: twin.Flow, Seed: request.Seed + 2, Runs: cmp.Or(c.Runs.Value, defaultGapRuns), UnknownPhases: true}
@@ -74,7 +75,7 @@ func (c pinningContest) measure(_ context.Context, f *find, request Request) (ma
 
 // pinned is the case after a policy's first proposal, on switches that take anything.
 func pinned(p policy.Policy, c twin.Case) (twin.Case, error) {
-	proposal, err := p.Propose(allWritable(c))
+	proposal, err := p.Propose(offline.Situation(c))
 	c.Settings = c.Settings.With(proposal.Change)
 	return c, err
 }

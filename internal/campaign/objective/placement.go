@@ -11,6 +11,7 @@ import (
 
 	"github.com/autopilot/autopilot/internal/campaign/space"
 	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/offline"
 	"github.com/autopilot/autopilot/internal/placing"
 	"github.com/autopilot/autopilot/internal/placing/cluster"
 	"github.com/autopilot/autopilot/internal/yamlfile"
@@ -55,7 +56,7 @@ func (s *placementSpec) build(parameters space.Space) (Objective, error) {
 			settingsText = fmt.Appendf(settingsText, "%s: %s\n", strings.Join(edit.Path, "."), edit.Value)
 		}
 		options := placing.Options{Settings: settings, Seed: request.Seed, Model: models.Default(models.PlacementKind)}
-		c, err := cluster.New(cluster.Setup{Case: caseOf(edited), Trace: trace, Load: load, Options: options}, edited.Place)
+		c, err := cluster.New(cluster.Setup{Case: offline.Case(edited), Trace: trace, Load: load, Options: options}, edited.Place)
 		return c, settingsText, err
 	}
 	o := Objective{

@@ -12,12 +12,12 @@ import (
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/backtest"
 	"github.com/autopilot/autopilot/internal/campaign/space"
+	"github.com/autopilot/autopilot/internal/offline"
 	"github.com/autopilot/autopilot/internal/policyspec"
 	"github.com/autopilot/autopilot/internal/routing"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/yamlfile"
 	"github.com/autopilot/autopilot/models"
-	"github.com/autopilot/autopilot/policy"
 	"github.com/autopilot/autopilot/policy/dcqcn"
 	"github.com/autopilot/autopilot/policy/rewiring"
 	"github.com/autopilot/autopilot/policy/te"
@@ -62,9 +62,9 @@ func policyMetrics(name yamlfile.At[string], s *scenario.Scenario, values space.
 	case name.Value == dcqcn.Name && (t.model == nil || t.Experiments != 0 || t.MaxStep+t.MaxLoss+float64(t.HarmBudget+fabric.Seconds(t.Buffer)) != 0):
 		return nil, t, name.Place.Errorf("%s is scored by the critic's advice alone; vary only `policy.latency_weight`, and the scenario", name.Value)
 	case name.Value == dcqcn.Name:
-		return metricNames(caseOf(s)), t, nil
+		return metricNames(offline.Case(s)), t, nil
 	}
-	return append(metricNames(caseOf(s)), "edits", "plan_s"), t, nil
+	return append(metricNames(offline.Case(s)), "edits", "plan_s"), t, nil
 }
 
 func measurePolicy(ctx context.Context, name yamlfile.At[string], s *scenario.Scenario, request Request, options twin.Options) (Result, error) {
@@ -75,26 +75,17 @@ func measurePolicy(ctx context.Context, name yamlfile.At[string], s *scenario.Sc
 	case name.Value == te.Name:
 		result.Metrics, err = t.backtest(ctx, s, request.Seed)
 	case name.Value == dcqcn.Name:
-		result.Metrics, err = t.advise(caseOf(s), options)
+		result.Metrics, err = t.advise(offline.Case(s), options)
 	default:
-		result.Metrics, err = t.steer(name.Value, caseOf(s), options)
+		result.Metrics, err = t.steer(name.Value, offline.Case(s), options)
 	}
 	return result, err
-}
-
-// allWritable has switches that take anything.
-func allWritable(c twin.Case) policy.Situation {
-	situation := policy.Situation{Case: c}
-	for _, node := range c.Topology.Nodes {
-		situation.Writable = append(situation.Writable, node.IsSwitch() || node.Aggregator != nil)
-	}
-	return situation
 }
 
 // steer makes the policy's first proposal.
 func (t tuned) steer(name string, c twin.Case, options twin.Options) (map[string]float64, error) {
 	began := time.Now()
-	proposal, err := t.Build(name, options.Seed, t.model, nil).Propose(allWritable(c))
+	proposal, err := t.Build(name, options.Seed, t.model, nil).Propose(offline.Situation(c))
 	if err != nil {
 		return nil, err
 	}

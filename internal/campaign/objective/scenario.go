@@ -13,6 +13,7 @@ import (
 
 	"github.com/autopilot/autopilot/internal/campaign/space"
 	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/offline"
 	"github.com/autopilot/autopilot/internal/policyspec"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/yamlfile"
@@ -82,13 +83,6 @@ func ownEdits(values space.Values, otherPrefixes ...string) []yamlfile.Edit {
 	})
 }
 
-func caseOf(s *scenario.Scenario) twin.Case {
-	return twin.Case{
-		Topology: s.Topology, Capacity: s.Capacity, Settings: s.Settings, RoCE: s.RoCE, Headers: s.Headers, Calibration: s.Calibration,
-		Jobs: s.Jobs, Flows: s.Flows, Demands: s.Demands,
-	}
-}
-
 // engineNamed defaults to the flow engine, since the twin's own choice could differ between trials.
 func engineNamed(name yamlfile.At[string]) (twin.Engine, error) {
 	for _, engine := range []twin.Engine{twin.Flow, twin.Fluid, twin.Packet} {
@@ -111,7 +105,7 @@ func (s *scenarioSpec) build(parameters space.Space) (Objective, error) {
 		if err != nil {
 			return err
 		}
-		if o.Metrics = metricNames(caseOf(edited)); s.Policy.Given() {
+		if o.Metrics = metricNames(offline.Case(edited)); s.Policy.Given() {
 			o.Metrics, _, err = policyMetrics(s.Policy, edited, values)
 		}
 		if err == nil && o.Metrics == nil {
@@ -128,7 +122,7 @@ func (s *scenarioSpec) build(parameters space.Space) (Objective, error) {
 		if s.Policy.Given() {
 			return measurePolicy(ctx, s.Policy, edited, request, options)
 		}
-		metrics, err := predict(caseOf(edited), options)
+		metrics, err := predict(offline.Case(edited), options)
 		return Result{Metrics: metrics}, err
 	}
 	return o, err

@@ -9,6 +9,7 @@ import (
 	"github.com/autopilot/autopilot/internal/campaign/space"
 	"github.com/autopilot/autopilot/internal/input"
 	"github.com/autopilot/autopilot/internal/kvcache"
+	"github.com/autopilot/autopilot/internal/offline"
 	"github.com/autopilot/autopilot/internal/scenario"
 	"github.com/autopilot/autopilot/internal/transit"
 	"github.com/autopilot/autopilot/internal/yamlfile"
@@ -58,7 +59,7 @@ func (s *storeSpec) build(parameters space.Space) (Objective, error) {
 }
 
 func measureStore(s *scenario.Scenario, design kvcache.Design, seed uint64) (Result, error) {
-	forecast, err := twin.Predict(caseOf(s), twin.Options{Engine: twin.Flow, Seed: seed})
+	forecast, err := twin.Predict(offline.Case(s), twin.Options{Engine: twin.Flow, Seed: seed})
 	if err != nil {
 		return Result{}, err
 	}
