@@ -49,11 +49,11 @@ type Config struct {
 	// Jobs returns the jobs that are running. If it is nil, there are none.
 	Jobs func(context.Context) ([]fabric.Job, error)
 	// Log hears of devices that come and go. It may be nil.
-	Log *slog.Logger
-	witness
+	Log     *slog.Logger
+	witness //nolint:unused // reached through hidden.In
 }
 
-type witness = hidden.Field[assembly.Witness]
+type witness = hidden.Field[assembly.Witness] //nolint:unused // reached through hidden.In
 
 // Stats are totals since the start.
 type Stats struct {

@@ -55,10 +55,10 @@ func (s Score) Wins() bool { return s.Value < s.BaselineValue }
 // A File is a trained model of any kind, as it is stored. Nothing modifies it.
 type File struct {
 	Card
-	weights
+	weights //nolint:unused // reached through hidden.In
 }
 
-type weights = hidden.Field[[]neural.Layer]
+type weights = hidden.Field[[]neural.Layer] //nolint:unused // reached through hidden.In
 
 // The checksum is of this struct's JSON, so the order of its keys is a part of the format, and a new key must be omitted when it is empty.
 type storedFile struct {

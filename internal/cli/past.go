@@ -24,8 +24,11 @@ const stateUsage = "the daemon's state `folder`, if the history is kept there"
 // pastTime reads the value of a flag: a time in RFC 3339, or an age.
 func pastTime(flag, text string, now time.Time) (time.Time, error) {
 	at, err := time.Parse(time.RFC3339, text)
-	if age := new(fabric.Seconds); age.UnmarshalText([]byte(text)) == nil {
-		at, err = now.Add(-age.Duration()), nil
+	length, ahead := strings.CutPrefix(text, "-")
+	if age := new(fabric.Seconds); age.UnmarshalText([]byte(length)) == nil {
+		if at, err = now.Add(-age.Duration()), nil; ahead {
+			at = now.Add(age.Duration())
+		}
 	} else if days, daysErr := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); daysErr == nil && strings.HasSuffix(text, "d") {
 		at, err = now.Add(-time.Duration(days)*24*time.Hour), nil
 	}

@@ -29,11 +29,11 @@ type Options struct {
 	// OnTrouble, if it is set, hears why the model was set aside.
 	OnTrouble func(error)
 	Effort    Effort
-	alwaysPin
+	alwaysPin //nolint:unused // reached through hidden.In
 }
 
 // alwaysPin spares the twin the question whether the hash would do better, for callers that plan many cases.
-type alwaysPin = hidden.Field[bool]
+type alwaysPin = hidden.Field[bool] //nolint:unused // reached through hidden.In
 
 // Effort scales the work that one proposal may take: to spread the flows, to choose which jobs share, and in the twin. Zero is as 1.
 type Effort struct{ Balancing, Favouring, Judging float64 }
