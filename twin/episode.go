@@ -54,7 +54,9 @@ func (l *Learner) episodeOf(epoch uint64, c Case, forecast Forecast) *episode {
 	e := l.episodes[len(l.episodes)-1]
 	e.jobs, e.vague, l.standing.Jobs = forecast.Jobs, !forecast.Exact && forecast.Runs < fewRuns, map[string]Range[fabric.Seconds]{}
 	for _, job := range forecast.Jobs {
-		l.standing.Jobs[job.Name] = job.Interval
+		if l.standing.Jobs[job.Name] = job.Interval; e.vague {
+			l.standing.Jobs[job.Name] = Range[fabric.Seconds]{Mean: job.Interval.Mean}
+		}
 	}
 	return e
 }

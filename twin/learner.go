@@ -66,7 +66,7 @@ type Standing struct {
 	Trouble string
 	// Of so many jobs in states that the twin had not seen, so many were then measured within their intervals.
 	Forecasts, Covered int
-	// Jobs are the latest forecasts, by name.
+	// Jobs are the latest forecasts, by name. They have only a Mean where the twin could afford too few runs for an interval.
 	Jobs map[string]Range[fabric.Seconds]
 }
 

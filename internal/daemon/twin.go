@@ -115,18 +115,22 @@ func twinStatus(s twin.Standing) TwinStatus {
 	return status
 }
 
-// A JobForecast is an iteration time, with the interval that holds nine outcomes in ten.
+// A JobForecast is an iteration time, with the interval that holds nine outcomes in ten if the twin could afford the runs for one.
 type JobForecast struct {
-	IterationS    float64 `json:"iteration_s"`
-	LowS          float64 `json:"low_s"`
-	HighS         float64 `json:"high_s"`
-	ComputeFactor float64 `json:"compute_factor"`
+	IterationS    float64  `json:"iteration_s"`
+	LowS          *float64 `json:"low_s"`
+	HighS         *float64 `json:"high_s"`
+	ComputeFactor float64  `json:"compute_factor"`
 }
 
 func jobForecast(s twin.Standing, name string) *JobForecast {
 	r, known := s.Jobs[name]
-	if !known || math.IsInf(float64(r.High), 1) {
+	if !known || math.IsInf(float64(max(r.Mean, r.High)), 1) {
 		return nil
 	}
-	return &JobForecast{float64(r.Mean), float64(r.Low), float64(r.High), cmp.Or(s.Compute[name], 1)}
+	f := &JobForecast{IterationS: float64(r.Mean), ComputeFactor: cmp.Or(s.Compute[name], 1)}
+	if r.High > 0 {
+		f.LowS, f.HighS = new(float64(r.Low)), new(float64(r.High))
+	}
+	return f
 }

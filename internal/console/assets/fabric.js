@@ -9,7 +9,7 @@ import { loadOf } from './paint.js';
 import { redraw, state } from './state.js';
 import { recentError } from './twin.js';
 import { askWhatIf, whatIfCard } from './whatif.js';
-import { fixed, table, tile } from './widgets.js';
+import { fixed, steady, table, tile } from './widgets.js';
 
 let search = '';
 
@@ -49,7 +49,7 @@ function cableList({ loads }, { cables, nodes }) {
   };
   return h('section', { id: 'cables', class: 'card' },
     h('div', { class: 'row' }, h('h2', {}, 'Busiest cables'), h('input', { type: 'search', size: 14, value: search, placeholder: 'Find  /', 'aria-label': 'Find cables', oninput: filter })),
-    table('cable-list', ['Cable', 'Load', ''], listed, (cable) => {
+    table('cable-list', ['Cable', 'Load', ''], steady('cable-list', listed, (cable) => cable), (cable) => {
       const [load, { name }] = [urgency[cable], cables[cable]];
       const button = h('button', { class: 'link', title: 'What if it fails?', onclick: () => askWhatIf(name) }, name);
       if (down.has(cable) || load < 0) return [button, load < 0 ? fixed('unknown', 'faint') : fixed('down', 'bad'), ''];

@@ -6,7 +6,7 @@ import { h } from './dom.js';
 import { count, factor, seconds, toneOf } from './format.js';
 import { redraw, state } from './state.js';
 import { askWhy, whyCard } from './why.js';
-import { card, fixed, note, table } from './widgets.js';
+import { card, fixed, note, steady, table } from './widgets.js';
 
 let search = '';
 /** @type {Map<string, number>} the rows' places, which hold still while somebody may be aiming at one */
@@ -44,7 +44,7 @@ export const jobsView = {
     return [h('div', { id: 'jobs', class: 'split even' },
       h('section', { class: 'card' },
         h('div', { class: 'row' }, h('h2', {}, `${count(jobs.length, 'job')}, the slowest first`), h('input', { type: 'search', value: search, placeholder: 'Find  /', 'aria-label': 'Find jobs', oninput: filter })),
-        table('job-list', ['Job', 'GPUs', 'Slowdown', 'Lately', 'Iteration', 'Uncontended', ''], listed, row),
+        table('job-list', ['Job', 'GPUs', 'Slowdown', 'Lately', 'Iteration', 'Uncontended', ''], steady('job-list', listed, (job) => job.name), row),
         note('Times come from port counters, and are measured afresh after each change to the fabric.')),
       whyCard())];
   },

@@ -11,7 +11,7 @@ const allowedMiss = 0.05;
 
 /** How far the counters are outside the interval, as a part of their value. @param {JobStatus} job */
 function miss({ forecast, iteration_s: measured }) {
-  return forecast && measured ? Math.max(forecast.low_s - measured, measured - forecast.high_s, 0) / measured : 0;
+  return forecast?.low_s && forecast.high_s && measured ? Math.max(forecast.low_s - measured, measured - forecast.high_s, 0) / measured : 0;
 }
 
 /** @param {JobStatus} job */
@@ -19,6 +19,7 @@ function row(job) {
   const { name, forecast, iteration_s } = job;
   const tone = miss(job) > allowedMiss ? 'bad' : 'good';
   if (!forecast) return [name, seconds(iteration_s), fixed('none yet', 'faint'), '', ''];
+  if (forecast.low_s === null || forecast.high_s === null) return [name, fixed(seconds(iteration_s)), fixed(`about ${seconds(forecast.iteration_s)}`), fixed('too few runs to judge', 'faint'), ''];
   return [
     name, fixed(seconds(iteration_s)), fixed(`${seconds(forecast.low_s)} to ${seconds(forecast.high_s)}`), interval(forecast.low_s, forecast.high_s, iteration_s, tone),
     iteration_s !== null && fixed(miss(job) ? percent(miss(job)) : 'within', tone),

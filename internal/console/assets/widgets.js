@@ -26,6 +26,23 @@ export const facts = (values) => h('dl', {}, Object.entries(values).flatMap(([na
 /** @type {Map<string, number>} by table, the rows that the reader has asked for */
 const shownRows = new Map();
 
+/** @type {Map<string, Map<string | number, number>>} */
+const lastOrders = new Map();
+
+/**
+ * Keeps a sorted list's order while the pointer or the keyboard is on its table, so that no row slips away under them.
+ * @template T
+ * @param {string} id @param {T[]} items @param {(item: T) => string | number} keyOf
+ */
+export function steady(id, items, keyOf) {
+  const last = lastOrders.get(id);
+  if (last && document.querySelector(`#${id} tbody:hover, #${id} tbody :focus-visible`)) {
+    return items.toSorted((a, b) => (last.get(keyOf(a)) ?? last.size) - (last.get(keyOf(b)) ?? last.size));
+  }
+  lastOrders.set(id, new Map(items.map((item, place) => [keyOf(item), place])));
+  return items;
+}
+
 /**
  * A table that builds only its first rows until the reader asks for more.
  * @template T
