@@ -150,6 +150,9 @@ func (s *switchSpec) copyCables(topology *fabric.Topology, id fabric.NodeID) err
 			_, err = topology.Connect(fabric.Link{From: id, To: out.To, Rate: out.Rate, Delay: out.Delay, Metric: out.Metric}, fabric.Link{Rate: back.Rate, Metric: back.Metric})
 		}
 	}
+	if err == nil && len(topology.Nodes[id].Out) == 0 {
+		return s.Like.Place.Errorf("%q has no cables to switches yet, so `like` would copy none; list this switch under `add`, which comes after the links", s.Like.Value)
+	}
 	return s.Place.Wrap(err)
 }
 

@@ -43,6 +43,7 @@ func TestFaultsAreNamedWithTheirLineAndRemedy(t *testing.T) {
 	for _, c := range [][3]string{
 		{"version: 1\n", "", "s.yaml:1: the scenario has no version"},
 		{"version: 1", "version: 2", "s.yaml:1: this autopilot reads version 1"},
+		{"host_rate: 100Gbps}", "host_rate: 100Gbps}\n  add: [{switches: [lone, {name: copy, like: lone}]}]", `s.yaml:4: "lone" has no cables to switches yet`},
 		{"spines:", "spine:", `s.yaml:3: unknown key "spine" in leaf_spine; did you mean "spines"?`},
 		{"spines: 2", "spines: 2, spines: 3", "s.yaml:3: spines is given twice"},
 		{"leaves: 2", "leaves: two", `s.yaml:3: leaves is "two"`},
