@@ -26,6 +26,18 @@ func watchText(t testing.TB, text string) *watcher {
 	return watch(s, world.New(s, 1), flaws{}, 1)
 }
 
+func TestACircuitThatIsNotMadeCarriesNothing(t *testing.T) {
+	r := must(Explain(t.Context(), watchText(t, `topology:
+  leaf_spine: {leaves: 4, spines: 1, hosts_per_leaf: 1, host_rate: 100G, uplink_rate: 25G}
+  circuit_switches: [{name: ocs, ports: [leaf1, leaf2, leaf3, leaf4], rate: 100G}]
+circuits: [{at: ocs, between: [leaf1, leaf2]}, {at: ocs, between: [leaf3, leaf4]}]
+jobs: [{name: a, hosts: [h1, h3], steps: [{compute: 100ms}, {allreduce: 1GB}]}]
+`).run(20), "a", Options{Paths: true}))(t)
+	if len(r.Causes) == 0 || r.Causes[0].Kind == NotTheNetwork || !slices.Contains(r.Paths[0].Links, "leaf1>spine1") {
+		t.Errorf("%+v", r)
+	}
+}
+
 func TestEachKindOfTroubleIsNamedWithItsPlaceAndCost(t *testing.T) {
 	for _, c := range []struct {
 		more    string

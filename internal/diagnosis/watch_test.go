@@ -99,13 +99,17 @@ func (v *watcher) batch(node fabric.NodeID, now time.Time) *reading.Batch {
 	b := &reading.Batch{Device: topology.Nodes[node].Name}
 	stamp := now.UnixNano() + int64(1e9*v.stampNoise*(2*v.random.Float64()-1))
 	for _, link := range topology.Nodes[node].Out {
+		port, _ := topology.PortOf(link)
+		if topology.Dark(link, v.world.Settings()) {
+			continue
+		}
 		add := func(metric profile.Metric, number uint64) {
 			key := [2]int{int(link), int(metric)}
 			if _, drawn := v.absent[key]; !drawn {
 				v.absent[key] = metric != profile.Up && v.random.Float64() < v.missing
 			}
 			if !v.absent[key] {
-				b.Readings = append(b.Readings, reading.Reading{Metric: metric, Subject: topology.Links[link].Port, StampNS: stamp, Number: number})
+				b.Readings = append(b.Readings, reading.Reading{Metric: metric, Subject: port, StampNS: stamp, Number: number})
 			}
 		}
 		out, in := v.world.Counters(link), v.world.Counters(link.Reverse())

@@ -52,7 +52,9 @@ func Problems(path string, text []byte) (problems []error, complete bool) {
 }
 
 // Schema is the JSON Schema of a file of requests.
-func Schema() []byte { return yamlfile.Schema[document]("Requests for virtual networks, for autopilot embed") }
+func Schema() []byte {
+	return yamlfile.Schema[document]("Requests for virtual networks, for autopilot embed")
+}
 
 // Parse reads a file of requests, in order of arrival, and gives the substrate's hosts the CPUs that it states.
 // Without a substrate, any name passes for a host.
