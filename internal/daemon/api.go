@@ -79,8 +79,8 @@ func (d *Daemon) routes() map[string]route {
 		"POST /api/v1/undrain":  {serve: d.serveCommand(d.undrain)},
 		"POST /api/v1/set":      {serve: d.serveCommand(d.set)},
 		"POST /api/v1/pause":    {serve: d.serveCommand(always(loop.Pause{}))},
-		"POST /api/v1/resume":   {serve: d.serveCommand(always(loop.Resume{}))},
-		"POST /api/v1/release":  {serve: d.serveCommand(always(loop.Release{}))},
+		"POST /api/v1/resume":   {serve: d.serveCommand(bare(loop.Resume{}))},
+		"POST /api/v1/release":  {serve: d.serveCommand(bare(loop.Release{}))},
 		"POST /api/v1/reload":   {serve: d.serveReload},
 
 		"GET /api/v1/placements":    {serve: d.desk.serveReservations},

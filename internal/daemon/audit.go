@@ -42,6 +42,11 @@ type Action struct {
 	Error   string    `json:"error,omitempty"`
 }
 
+// retries reports whether the same request has again found the daemon busy, as a command that waits does many times a second.
+func (a Action) retries(earlier Action) bool {
+	return a.Status == http.StatusServiceUnavailable && a.Status == earlier.Status && a.Role == earlier.Role && a.Path == earlier.Path && a.Body == earlier.Body
+}
+
 // overheard keeps an answer's status and its beginning.
 type overheard struct {
 	http.ResponseWriter
@@ -102,6 +107,9 @@ func openAuditLog(state string, log *slog.Logger) *auditLog {
 func (a *auditLog) add(action Action) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
+	if last := len(a.recent) - 1; last >= 0 && action.retries(a.recent[last]) {
+		return
+	}
 	a.recent = append(a.recent[max(len(a.recent)+1-keptActions, 0):], action)
 	line, _ := json.Marshal(action) // it has nothing that could fail
 	err := a.store(line)
