@@ -44,7 +44,8 @@ type Action struct {
 
 // retries reports whether the same request has again found the daemon busy, as a command that waits does many times a second.
 func (a Action) retries(earlier Action) bool {
-	return a.Status == http.StatusServiceUnavailable && a.Status == earlier.Status && a.Role == earlier.Role && a.Path == earlier.Path && a.Body == earlier.Body
+	const busy = http.StatusServiceUnavailable
+	return a.Status == busy && earlier.Status == busy && a.Role == earlier.Role && a.Path == earlier.Path && a.Body == earlier.Body
 }
 
 // overheard keeps an answer's status and its beginning.

@@ -88,7 +88,9 @@ func Problems(path string, text []byte) (problems []error, complete bool) {
 }
 
 // Schema is the JSON Schema of a training problem.
-func Schema() []byte { return yamlfile.Schema[document]("A training problem, for autopilot parallelize") }
+func Schema() []byte {
+	return yamlfile.Schema[document]("A training problem, for autopilot parallelize")
+}
 
 // Parse reads a problem, after some edits.
 func Parse(name string, text []byte, edits ...yamlfile.Edit) (*Problem, error) {

@@ -62,7 +62,9 @@ func SettingsProblems(path string, text []byte) (problems []error, complete bool
 }
 
 // SettingsSchema is the JSON Schema of a file of settings.
-func SettingsSchema() []byte { return yamlfile.Schema[settingsFile]("Settings of autopilot's placement") }
+func SettingsSchema() []byte {
+	return yamlfile.Schema[settingsFile]("Settings of autopilot's placement")
+}
 
 // LoadSettings gives the defaults without a path.
 func LoadSettings(path string, namedAt input.Place) (Settings, error) {

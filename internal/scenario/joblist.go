@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/input"
 	"github.com/autopilot/autopilot/internal/routing"
