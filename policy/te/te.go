@@ -123,7 +123,7 @@ func (te *trafficEngineering) Propose(s policy.Situation) (policy.Proposal, erro
 		proposal.Change = te.edits(s, &problem, hedge.Solve(problem, cmp.Or(te.MaxEdits, max(16, len(history.Pairs)/10))))
 	}
 	proposal.Failures, proposal.FailurePart = problem.Failures, hedge.FailurePart
-	proposal.Reason = fmt.Sprintf("%s hedged over %d likely next matrices, from %s", lever, len(problem.Scenarios), te.forecaster.Method())
+	proposal.Reason = fmt.Sprintf("%s hedged over %s of the next matrix, from %s", lever, english.Count(len(problem.Scenarios), "draw"), te.forecaster.Method())
 	if s.Measured.Estimated {
 		proposal.Reason += " (demands are estimated from link loads)"
 	}

@@ -29,7 +29,7 @@ function tiles({ jobs, status, savings, loads }, { cables, gpus }) {
     gpus > 0
       ? tile('Mean job slowdown', factor(slowdown), `${count(jobs.length, 'job')} on ${busyGPUs.toLocaleString('en')} of ${count(gpus, 'GPU')}`, toneOf(slowdown))
       : tile('Peak utilisation', peak === null ? '–' : `${peak}%`, 'of the busiest link'),
-    tile('Cables down', String(status.links_down.length), list(status.links_down, 2) || `of ${cables.length.toLocaleString('en')}`, status.links_down.length ? 'bad' : ''),
+    tile('Cables down', String(status.links_down.length), list(status.links_down, 2) || `of ${(cables.length - loads.dark.length).toLocaleString('en')}`, status.links_down.length ? 'bad' : ''),
     gain === undefined
       ? tile('Entries in force', (status.routes + status.tunnels).toLocaleString('en'), `${count(status.changes, 'change')}, ${count(status.rollbacks, 'rollback')}`)
       : tile('Gain on offer', percent(gain), `by ${status.proposal?.policy}; see Proposals`, 'accent'),
@@ -75,7 +75,7 @@ export const fabricView = {
     h('div', { id: 'fabric', class: 'split' },
       h('section', { class: 'card' },
         h('div', { class: 'row' },
-          h('h2', {}, `${count(overview.status.devices.length, 'switch', 'switches')}, ${count(topology.cables.length, 'cable')}`), jobPicker(overview.jobs), layoutButton(topology)),
+          h('h2', {}, `${count(overview.status.devices.length, 'switch', 'switches')}, ${count(topology.cables.length - overview.loads.dark.length, 'cable')}`), jobPicker(overview.jobs), layoutButton(topology)),
         map(overview, topology)),
       h('div', { class: 'stack' }, whatIfCard(), cableList(overview, topology))),
   ],

@@ -12,6 +12,17 @@
 
 const letterWidth = 7;
 
+/** Bends a line within one row, such as a circuit, so that it passes the switches between its ends. @param {Mark} line @returns {Mark[]} */
+function arch({ cable, x1, y1, x2 }) {
+  const pieces = 12;
+  const rise = Math.min(20 + Math.abs(x2 - x1) / 5, 90) * (y1 < 100 ? -1 : 1); // the top row has no room above it
+  const at = (/** @type {number} */ piece) => [x1 + ((x2 - x1) * piece) / pieces, y1 - rise * Math.sin((Math.PI * piece) / pieces)];
+  return Array.from({ length: pieces }, (_, piece) => {
+    const [[fromX, fromY], [toX, toY]] = [at(piece), at(piece + 1)];
+    return { cable, x1: fromX, y1: fromY, x2: toX, y2: toY };
+  });
+}
+
 /** @param {Topology} topology @param {Shape} shape @param {number} width @returns {Layout} */
 export function diagram({ nodes, cables }, { tiers, nics, hasHosts }, width) {
   const rows = [nics, ...tiers.map((tier) => tier.map(({ node }) => node))];
@@ -30,13 +41,14 @@ export function diagram({ nodes, cables }, { tiers, nics, hasHosts }, width) {
   }));
   /** @type {Map<string, number>} */
   const laid = new Map();
-  const marks = cables.map(({ a, b }, cable) => {
+  const marks = cables.flatMap(({ a, b }, cable) => {
     const [pair, from, to] = [`${Math.min(a, b)} ${Math.max(a, b)}`, boxes[Math.min(a, b)], boxes[Math.max(a, b)]];
     const parallel = laid.get(pair) ?? 0;
     laid.set(pair, parallel + 1);
     const aside = (5 * Math.ceil(parallel / 2) * (parallel % 2 ? 1 : -1)) / Math.hypot(to.x - from.x, to.y - from.y);
     const [dx, dy] = [aside * (to.y - from.y), aside * (from.x - to.x)];
-    return { cable, x1: from.x + dx, y1: from.y + dy, x2: to.x + dx, y2: to.y + dy };
+    const line = { cable, x1: from.x + dx, y1: from.y + dy, x2: to.x + dx, y2: to.y + dy };
+    return hasHosts && from.y === to.y ? arch(line) : [line];
   });
   return { isGrid: false, height, marks, boxes, captions: [] };
 }

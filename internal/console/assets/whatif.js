@@ -52,7 +52,7 @@ function describe({ jobs, cut_off, runs, mlu: peak }) {
       ? table('whatif-jobs', ['Job', 'Before', 'Failed', 'Repaired'], jobs.toSorted((a, b) => harm(b) - harm(a)), (job) =>
         [job.name, fixed(seconds(job.before)), change(job.before, job.after), change(job.before, job.repaired)], 8)
       : facts({ 'Peak utilisation': percent(peak.before), Failed: percent(peak.after), Repaired: percent(peak.repaired) }),
-    note(`By the twin, as means over ${count(runs, 'hash function')}. Repaired is after autopilot has acted. Nothing was changed.`),
+    note(`By the twin${jobs.length > 0 ? `, as means over ${count(runs, 'hash function')}` : ''}. Repaired is after autopilot has acted. Nothing was changed.`),
   ];
 }
 
