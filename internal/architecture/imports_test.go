@@ -21,7 +21,7 @@ const module = "github.com/autopilot/autopilot/"
 const below = "internal (below)"
 
 var (
-	above = []string{"agent", "architecture", "backtest", "campaign", "cli", "colocate", "compat", "config", "console", "daemon", "demo", "diagnosis", "e2e", "interleave", "lab", "linuxlab", "loop", "modelstore", "netboa", "placing", "policyspec", "recording", "report", "survey"}
+	above = []string{"agent", "architecture", "backtest", "campaign", "cli", "colocate", "compat", "config", "console", "daemon", "demo", "diagnosis", "e2e", "interleave", "lab", "linuxlab", "loop", "modelstore", "netboa", "placing", "policyspec", "recording", "report", "soak", "survey"}
 
 	// beside are the packages under internal/ that have the place of a public folder.
 	beside = map[string]string{"learned": "models", "offline": "policy", "outage": "twin", "congestioncost": "twin", "tuning": "experiments", "aggregators": "experiments"}

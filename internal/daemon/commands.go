@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/internal/journal"
 	"github.com/autopilot/autopilot/internal/loop"
 	"github.com/autopilot/autopilot/internal/named"
@@ -44,18 +45,29 @@ func (d *Daemon) servePlan(w http.ResponseWriter, _ *http.Request) {
 	}
 	decision := &l.Decision
 	plan := Plan{Version: planVersion, Policy: decision.Policy, Edits: []named.Edit{}, Basis: l.Basis}
-	switch {
-	case decision.Accepted():
+	if plan.Reason = whyNoPlan(l); decision.Accepted() {
 		plan.Reason, plan.Forecast, plan.Edits = decision.Reason, forecastOf(decision), named.Edits(d.options.Config.Topology, decision.Change)
 		if plan.Mode = d.options.Config.Modes[decision.Policy]; !d.options.Apply {
 			plan.Mode = loop.Shadow
 		}
-	case decision.Change.Len() > 0:
-		plan.Reason = fmt.Sprintf("the best proposal's gain, %.1f%%, is not above its hurdle of %.1f%%", 100*decision.Gain(), 100*decision.Hurdle)
-	default:
-		plan.Reason = "no policy proposes anything (" + l.Activity + ")"
 	}
 	web.WriteJSON(w, http.StatusOK, plan)
+}
+
+func whyNoPlan(l *loop.Status) string {
+	switch decision := &l.Decision; {
+	case decision.Change.Len() > 0 && decision.Distrusted():
+		return "the twin is wrong, since " + decision.Twin.Wrong
+	case decision.Change.Len() > 0:
+		return fmt.Sprintf("the best proposal's gain, %.1f%%, is not above its hurdle of %.1f%%", 100*decision.Gain(), 100*decision.Hurdle)
+	case l.Holds.Paused:
+		return "the daemon is paused until `autopilot resume`"
+	case len(l.Holds.Latched) > 0:
+		return "nothing comes from " + english.List(l.Holds.Latched, len(l.Holds.Latched)) + ", latched off until `autopilot resume`"
+	case l.Activity != loop.Watching:
+		return "the daemon has no plan at present (" + l.Activity + ")"
+	}
+	return "no policy proposes anything"
 }
 
 func (d *Daemon) withLeader(err error) error {

@@ -54,7 +54,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	send(counter, "readings_total", "Telemetry values received.", float64(stats.Readings))
 	send(counter, "readings_rejected_total", "Telemetry values and messages that could not be read or believed.", float64(stats.Rejected))
 	if !stats.Oldest.IsZero() {
-		send(gauge, "counter_age_seconds", "How long ago the least recent counter of a link was read, by its switch's clock.", time.Since(stats.Oldest).Seconds())
+		send(gauge, "counter_age_seconds", "How long ago the least recent counter of a link was read, by its switch's clock.", max(time.Since(stats.Oldest), 0).Seconds())
 	}
 	for cause, count := range stats.ByCause {
 		send(counter, "telemetry_faults_total", "What was wrong with telemetry, by cause.", float64(count), "cause", cause)

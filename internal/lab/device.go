@@ -70,13 +70,15 @@ func (d *device) describe(device *fabric.Device) {
 
 func (d *device) topology() *fabric.Topology { return d.lab.scenario.Topology }
 
+var errDown = status.Error(codes.Unavailable, "the device is down")
+
 // whileUp runs do at the present lab time, unless the switch has failed.
 func (d *device) whileUp(do func() error) error { return d.lab.whileUp(d.node, do) }
 
 func (l *Lab) whileUp(node fabric.NodeID, do func() error) (err error) {
 	l.now(func() {
 		if l.world.NodeDown(node) {
-			err = status.Error(codes.Unavailable, "the device is down")
+			err = errDown
 		} else {
 			err = do()
 		}

@@ -64,13 +64,16 @@ func (n *nic) startupConfig() gnmitarget.Config {
 	return config
 }
 
-// View implements gnmitarget.Device.
+// View implements gnmitarget.Device. It leaves lab time as it is, or each of a thousand NICs would have all links counted anew.
 func (n *nic) View(look func(gnmitarget.View)) error {
-	return n.lab.whileUp(n.node, func() error {
-		w := n.lab.watches[n.node]
-		look(gnmitarget.View{StampNS: n.lab.stampNS(), Boots: n.boots, Version: w.version, Changed: w.changed, Leaves: n.leaves})
-		return nil
-	})
+	n.lab.mutex.Lock()
+	defer n.lab.mutex.Unlock()
+	if n.lab.world.NodeDown(n.node) {
+		return errDown
+	}
+	w := n.lab.watches[n.node]
+	look(gnmitarget.View{StampNS: n.lab.stampNS(), Boots: n.boots, Version: w.version, Changed: w.changed, Leaves: n.leaves})
+	return nil
 }
 
 func (n *nic) leaves(pattern gnmitree.Path) []gnmitarget.Leaf {

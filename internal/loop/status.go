@@ -9,6 +9,9 @@ import (
 	"github.com/autopilot/autopilot/twin"
 )
 
+// Watching is the activity of a loop that has nothing to wait for.
+const Watching = "watching"
+
 // A Status is the loop's state as people want to see it. It shares nothing that the loop will modify.
 type Status struct {
 	Activity string
@@ -32,7 +35,7 @@ type Status struct {
 // Status describes the loop.
 func (l *Loop) Status() Status {
 	s := Status{
-		Activity: cmp.Or(l.planning.waitingOn, "watching"), Holds: l.holds, Basis: l.basis(), Owed: l.owing(), Ticks: l.ticks, Snapshot: l.view.latest,
+		Activity: cmp.Or(l.planning.waitingOn, Watching), Holds: l.holds, Basis: l.basis(), Owed: l.owing(), Ticks: l.ticks, Snapshot: l.view.latest,
 		Settings: l.devices.present, Demands: l.view.history, Decision: l.planning.decision, Twin: l.twin,
 		Leading: l.leading, Drains: l.drains,
 	}

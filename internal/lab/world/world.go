@@ -53,7 +53,7 @@ type World struct {
 	longestHole     fabric.Seconds
 }
 
-// versions count the changes to anything but a counter: all of them, those that every device may show, and those that only one does.
+// versions count the changes to anything but a counter: all of them, those that every switch may show, and those that only one device does.
 type versions struct {
 	all, shared uint64
 	byNode      []uint64
@@ -99,7 +99,10 @@ func (w *World) Version() uint64 { return w.versions.all }
 
 // VersionOf changes whenever anything but a counter does that a node may show.
 func (w *World) VersionOf(node fabric.NodeID) uint64 {
-	return w.versions.shared + w.versions.byNode[node]
+	if w.Topology.Nodes[node].IsSwitch() {
+		return w.versions.shared + w.versions.byNode[node]
+	}
+	return w.versions.byNode[node]
 }
 
 // Table is how the fabric forwards now.
@@ -198,6 +201,7 @@ func (w *World) converge() {
 		}
 		for _, node := range element.Nodes {
 			w.nodeDown[node] = true
+			w.versions.byNode[node]++ // its links may have been down already
 		}
 	}
 	for link, shut := range w.disabled {
@@ -212,6 +216,9 @@ func (w *World) converge() {
 		for link, before := range w.table.Capacity() {
 			if (before > 0) != (capacity[link] > 0) {
 				w.flips[link]++
+			}
+			if before != capacity[link] {
+				w.versions.byNode[w.Topology.Links[link].From]++
 			}
 		}
 		w.table = routing.New(w.Topology, capacity, w.settings)
