@@ -62,10 +62,10 @@ type Daemon struct {
 	tenure         *tenure
 	standbyTrouble string // the last that was logged
 
-	readings turnstile
-	events   chan loop.Event
-	commands chan command
-	stopped  chan struct{}
+	readings, nicWrites turnstile
+	events              chan loop.Event
+	commands            chan command
+	stopped             chan struct{}
 
 	status    atomic.Pointer[loop.Status]
 	latest    atomic.Pointer[latestTick]
@@ -81,7 +81,8 @@ type Daemon struct {
 
 // Open takes the state folder and starts collecting. Nothing is decided until Run.
 func Open(ctx context.Context, options Options) (*Daemon, error) {
-	d := &Daemon{options: options, readings: newTurnstile(), events: make(chan loop.Event), commands: make(chan command), stopped: make(chan struct{}), explainer: newExplainer()}
+	d := &Daemon{options: options, events: make(chan loop.Event), commands: make(chan command), stopped: make(chan struct{}), explainer: newExplainer()}
+	d.readings, d.nicWrites = make(turnstile, readsAtOnce), make(turnstile, nicWritesAtOnce)
 	if err := d.open(ctx); err != nil {
 		d.Close()
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -78,6 +79,12 @@ func (log *proposalLog) add(r loop.Report) {
 		log.recent = append(log.recent, p)
 		log.trim(true, keptWritten)
 		log.trim(false, keptUnwritten)
+	case r.Kind == loop.RolledBack && strings.HasSuffix(r.Text, loop.ReleaseReason):
+		for i := range log.recent {
+			if p := &log.recent[i]; p.Change != 0 && p.State != loop.RolledBack {
+				p.State, p.Undone = loop.RolledBack, loop.ReleaseReason
+			}
+		}
 	case earlier == nil:
 	case r.Kind == loop.Kept || r.Kind == loop.Regressed:
 		earlier.State, earlier.Outcome = r.Kind, r.Text

@@ -126,6 +126,9 @@ func (d *Daemon) read(t *tenure, read loop.Read) actuator.State {
 }
 
 func (d *Daemon) apply(t *tenure, apply loop.Apply) actuator.State {
+	if !d.options.Config.Topology.Nodes[apply.Change.Devices()[0]].IsSwitch() {
+		defer d.nicWrites.take(t.ctx)()
+	}
 	began, write := time.Now(), d.actuator.Apply
 	if apply.Probation {
 		write = d.actuator.Try

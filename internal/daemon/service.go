@@ -55,7 +55,7 @@ func (s *Service) Run(ctx context.Context, server *web.Server) (Status, error) {
 			"url", server.URL(), "token_file", filepath.Join(s.options.State, "token"))
 		next := s.runUntilReload(ctx, d)
 		status := d.Status()
-		if d.Close(); next == nil || ctx.Err() != nil {
+		if d.Close(); next == nil {
 			return status, nil
 		}
 		old := options.Config

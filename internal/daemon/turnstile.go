@@ -6,16 +6,14 @@ import (
 )
 
 const (
-	// readsAtOnce keeps a thousand devices that are due together from timing each other out, or from delaying a withdrawal.
-	readsAtOnce = 16
-	// longestTurn is when a reading stops counting among those, so that devices that hang hold up no others for long.
+	// These keep a thousand devices that are due together from timing each other out, or from delaying a withdrawal.
+	readsAtOnce, nicWritesAtOnce = 16, 64
+	// longestTurn is when a call stops counting among those, so that devices that hang hold up no others for long.
 	longestTurn = 500 * time.Millisecond
 )
 
-// A turnstile lets a few readings of settings through at a time.
+// A turnstile lets a few calls to devices through at a time.
 type turnstile chan struct{}
-
-func newTurnstile() turnstile { return make(turnstile, readsAtOnce) }
 
 // take waits for a turn, and returns what ends it.
 func (t turnstile) take(ctx context.Context) (done func()) {

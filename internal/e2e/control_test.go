@@ -67,7 +67,7 @@ func TestAPersonPlansAppliesRollsBackAndReleases(t *testing.T) {
 	if s := d.Status(); s.Routes != 0 || len(s.Latched) != 1 {
 		t.Fatalf("after the rollback the status is %+v", s)
 	}
-	run(0, "Nothing to do", "plan")
+	run(0, "Nothing to do: nothing comes from pinning, latched off", "plan")
 
 	run(0, "Resumed", "resume")
 	proposed()

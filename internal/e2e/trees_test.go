@@ -3,9 +3,12 @@ package e2e
 import (
 	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/autopilot/autopilot/internal/daemon"
+	"github.com/autopilot/autopilot/internal/loop"
 	"github.com/autopilot/autopilot/internal/scenario"
 )
 
@@ -91,4 +94,9 @@ func TestAPersonPlansRollsBackDrainsAndReleasesATree(t *testing.T) {
 	}
 	run(0, "", "release")
 	eventually(t, "the tree is gone", onRing)
+	eventually(t, "no change is shown as in force", func() bool {
+		var listed struct{ Proposals []daemon.PastProposal }
+		_ = json.Unmarshal(get(d.Handler(), "/api/v1/proposals").Body.Bytes(), &listed)
+		return len(listed.Proposals) > 0 && !slices.ContainsFunc(listed.Proposals, func(p daemon.PastProposal) bool { return p.Change != 0 && p.State != loop.RolledBack })
+	})
 }

@@ -1,14 +1,12 @@
 package loop
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/autopilot/autopilot/fabric"
-	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/internal/journal"
 	"github.com/autopilot/autopilot/policy"
 )
@@ -49,15 +47,11 @@ type Pause struct{}
 // Resume lifts the pause, every latch, and every yield to somebody else's change.
 type Resume struct{}
 
+// ReleaseReason ends the reports of the undo that a Release begins.
+const ReleaseReason = "a person handed the fabric back to ECMP"
+
 // Release pauses, takes all our entries and trees off the switches, and turns their knobs back.
 type Release struct{}
-
-// Approval makes a change that was proposed, if the fabric is still as it was then.
-type Approval struct {
-	Policy, Reason string
-	Change         fabric.Change
-	Basis          Basis
-}
 
 // Rollback undoes an earlier change, and latches its policy off so that it is not made again.
 type Rollback struct {
@@ -75,13 +69,13 @@ type Answer struct {
 func (Pause) event()    {}
 func (Resume) event()   {}
 func (Release) event()  {}
-func (Approval) event() {}
 func (Rollback) event() {}
 func (Answer) effect()  {}
 
 // Refusals that a caller may want to tell apart.
 var (
 	ErrBusy    = errors.New("the daemon is busy with a write or a trial, or has read no switch yet; try again in a moment")
+	errUnsafe  = errors.New("it is unsafe")
 	ErrStandby = errors.New("this daemon is standing by; give the leader's address as --daemon")
 	errShadow  = errors.New("the daemon is in shadow mode and writes nothing; restart it with --apply")
 )
@@ -155,7 +149,7 @@ func (Release) carryOut(l *Loop) (uint64, error) {
 		l.report(Report{Kind: Problem, Text: fmt.Sprintf("the circuits stay as they are, as %v", err)})
 		circuits = nil
 	}
-	l.owed = debt{change: joined(undo, fabric.Change{Knobs: slices.Concat(knobs, circuits)}), id: l.lastID, reason: "a person handed the fabric back to ECMP"}
+	l.owed = debt{change: joined(undo, fabric.Change{Knobs: slices.Concat(knobs, circuits)}), id: l.lastID, reason: ReleaseReason}
 	l.drains, l.turned = nil, fabric.Change{}
 	l.hold(l.holds, Held, "", "a person paused new changes and handed the fabric back to ECMP")
 	return l.lastID, nil
@@ -198,45 +192,6 @@ func (r Rollback) carryOut(l *Loop) (uint64, error) {
 		l.latch(r.Policy, fmt.Sprintf("a person rolled back its change %d", r.ID))
 	}
 	return r.ID, nil
-}
-
-func (a Approval) carryOut(l *Loop) (uint64, error) {
-	news := l.basis().since(a.Basis)
-	for _, turn := range a.Change.Knobs {
-		if turn.Kind == fabric.Drained || turn.Kind == fabric.Metric && max(turn.Before, turn.After) >= fabric.DrainMetric {
-			return 0, errors.New("the plan drains or undrains something, which no policy does; use `autopilot drain`")
-		}
-	}
-	if moved := a.Change.Len() - a.Change.Pending(l.devices.present).Len(); moved > 0 {
-		news = append(news, fmt.Sprintf("%d of its %s no longer start from what the switches hold", moved, english.Count(a.Change.Len(), "edit")))
-	}
-	writable := l.writable()
-	blocked := slices.IndexFunc(a.Change.Devices(), func(node fabric.NodeID) bool { return !writable[node] })
-	switch {
-	case !l.config.Apply:
-		return 0, errShadow
-	case a.Change.Len() == 0:
-		return 0, errors.New("the plan has no edits; make a new one with `autopilot plan`")
-	case l.config.Modes[a.Policy] != Approve:
-		return 0, fmt.Errorf("the policy %.40q is not in approve mode; set its mode in the configuration", a.Policy)
-	case len(news) > 0:
-		return 0, fmt.Errorf("the plan is stale: %s; make a new one with `autopilot plan`", english.List(news, 2*maxNamed))
-	case blocked >= 0:
-		return 0, fmt.Errorf("%s cannot be written to now; make a new plan with `autopilot plan`", l.config.Topology.Nodes[a.Change.Devices()[blocked]].Name)
-	case l.Writing() || l.trial != nil:
-		return 0, errors.New("another change is being written or judged; try again when it is done")
-	}
-	measured := l.measured()
-	if obstacle := cmp.Or(l.obstacle(measured), l.latchOn(a.Policy)); obstacle != "" {
-		return 0, fmt.Errorf("no change can be made now (%s); try again later", obstacle)
-	}
-	w := &write{kind: Changed, policy: a.Policy, reason: "approved by a person: " + a.Reason, baseline: measured}
-	w.change = fabric.Diff(l.devices.present, l.devices.present.With(a.Change)) // a file may repeat edits, or have ones that do nothing
-	if w.change.Len() == 0 {
-		return 0, errors.New("the plan has no edits; make a new one with `autopilot plan`")
-	}
-	err := l.begin(w)
-	return w.id, err
 }
 
 func (l *Loop) latchOn(policyName string) string {

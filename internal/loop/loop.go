@@ -59,19 +59,20 @@ type Loop struct {
 	twin     twin.Standing
 	epoch    uint64 // changes with anything that a plan depends on, but for demands
 
-	lastID    uint64
-	writes    []*write
-	trial     *write // a change that is in force but not yet known to be harmless
-	rewiring  *rewiring
-	owed      debt
-	sound     bool // none of our entries is known to be on a failed path
-	holds     journal.Holds
-	drains    []journal.Drain
-	drainFrom int           // the tick before which no drain is tried again
-	turned    fabric.Change // from the knobs' original values to ours, but for drains
-	steering  bool          // a step of a drain or an undo is about to move the shortest paths
-	leading   bool
-	stopping  bool
+	lastID       uint64
+	writes       []*write
+	trial        *write // a change that is in force but not yet known to be harmless
+	rewiring     *rewiring
+	owed         debt
+	sound        bool   // none of our entries is known to be on a failed path
+	orphanlessAt uint64 // the epoch in which every tree was found to have its job
+	holds        journal.Holds
+	drains       []journal.Drain
+	drainFrom    int           // the tick before which no drain is tried again
+	turned       fabric.Change // from the knobs' original values to ours, but for drains
+	steering     bool          // a step of a drain or an undo is about to move the shortest paths
+	leading      bool
+	stopping     bool
 
 	lastSaid map[topic]string
 }

@@ -19,21 +19,36 @@ func (l *Loop) forgetLostBranches() {
 	}
 }
 
-// orphans gives the removal of the branches whose jobs have ended.
+// orphans gives the removal of the trees whose jobs have ended, or have left a NIC that the tree would wait for.
 func (l *Loop) orphans() fabric.Change {
-	held := l.devices.present.Trees
-	if len(held) == 0 || l.view.latest.Jobs.Quality != fabric.Fresh {
-		return fabric.Change{}
+	topology, held := l.config.Topology, l.devices.present.Trees
+	nics, gone := map[string][]fabric.NodeID{}, map[string]bool{}
+	for _, job := range l.view.jobs {
+		for _, rank := range job.Ranks {
+			nics[job.Name] = append(nics[job.Name], topology.NIC(rank))
+		}
+	}
+	for key, branch := range held {
+		isStranger := func(child fabric.NodeID) bool {
+			return topology.Nodes[child].Aggregator == nil && !slices.Contains(nics[key.Job], child)
+		}
+		gone[key.Job] = gone[key.Job] || nics[key.Job] == nil || slices.ContainsFunc(branch.Children, isStranger)
 	}
 	kept := maps.Clone(held)
-	maps.DeleteFunc(kept, func(key fabric.BranchKey, _ fabric.Branch) bool { return l.view.jobPrints[key.Job] == "" })
+	maps.DeleteFunc(kept, func(key fabric.BranchKey, _ fabric.Branch) bool { return gone[key.Job] })
 	return fabric.Diff(fabric.Settings{Trees: held}, fabric.Settings{Trees: kept})
 }
 
 // freeOrphans returns their memory.
 func (l *Loop) freeOrphans() {
-	if change := l.orphans().On(l.devices.free); change.Len() > 0 && l.config.Apply && len(l.writes) == 0 {
-		l.attempt(&write{kind: Withdrawn, reason: "their jobs have ended", change: change})
+	if len(l.devices.present.Trees) == 0 || l.orphanlessAt == l.epoch || l.view.latest.Jobs.Quality != fabric.Fresh || !l.config.Apply || len(l.writes) > 0 {
+		return
+	}
+	orphans := l.orphans()
+	if change := orphans.On(l.devices.free); change.Len() > 0 {
+		l.attempt(&write{kind: Withdrawn, reason: "their jobs have ended or moved", change: change})
+	} else if orphans.Len() == 0 {
+		l.orphanlessAt = l.epoch
 	}
 }
 

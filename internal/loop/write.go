@@ -73,7 +73,7 @@ func (l *Loop) begin(w *write) error {
 	}
 	devices := w.change.Devices()
 	if err := l.checkerFor(w).Check(w.change); err != nil {
-		return fmt.Errorf("it is unsafe: %w", err)
+		return fmt.Errorf("%w: %w", errUnsafe, err)
 	}
 	if w.kind == Changed {
 		if err := l.withinLimits(w); err != nil {
@@ -158,9 +158,11 @@ func (l *Loop) applied(e Applied) {
 	}
 	l.devices.learn(e.State, l.ticks)
 	l.relight(node)
+	stillSound := l.sound && dev.isNIC // a NIC holds no entries, and one change may go to thousands
 	if l.unsettle(); w.kind != Changed {
 		l.disturbed("our entries had to be withdrawn or restored")
 	}
+	l.sound = stillSound
 	if e.State.Err != nil {
 		w.failures = append(w.failures, e.State.Err.Error())
 	} else if w.kind == RolledBack {
