@@ -50,6 +50,8 @@ type Verdict struct {
 	Change uint64 // its number; zero before any
 	Policy string
 	Kept   bool
+	// CutShort means that the jobs or the links changed before it could be judged.
+	CutShort bool
 	// Measured is how the Case fared under the change, when latency had this weight. It is empty if the fabric changed too soon.
 	Case          twin.Case
 	Measured      twin.Measurement

@@ -171,10 +171,17 @@ func (l *Lab) resample() {
 	if !l.scenario.Congestion {
 		return
 	}
+	var wanted uint64
+	l.now(func() { wanted, _ = l.world.Samples() })
 	l.sampling.Lock()
 	defer l.sampling.Unlock()
 	var sample *world.Sample
-	if l.now(func() { sample = l.world.DueSample() }); sample != nil {
+	l.now(func() {
+		if _, inForce := l.world.Samples(); inForce < wanted { // later writes wait for their own
+			sample = l.world.DueSample()
+		}
+	})
+	if sample != nil {
 		sample.Play()
 		l.now(func() { l.world.Adopt(sample) })
 	}

@@ -68,6 +68,19 @@ func (l *Loop) keep(evidence string) {
 	l.conclude(string(Kept), Report{Kind: Kept, ID: t.id, Policy: t.policy, Text: evidence})
 }
 
+// cutShort ends a trial that can have no verdict. The twin vouches for most changes, so they stay. Advice that only
+// its own policy has scored does not, or a busy fabric would keep all of it, however bad.
+func (l *Loop) cutShort(cause string) {
+	if d := l.trial.decision; d != nil && d.OwnGain > 0 && !d.Experiment {
+		rest := l.planning
+		l.reject("it cannot be judged, as " + cause + ", and the twin cannot vouch for it")
+		l.planning.restIntervals, l.planning.restUntil = rest.restIntervals, rest.restUntil
+	} else {
+		l.keep("not judged, because " + cause)
+	}
+	l.planning.verdict.CutShort = true
+}
+
 func (l *Loop) reject(evidence string) {
 	t := l.trial
 	l.trial, l.planning.verdict = nil, l.verdictOn(t, false)

@@ -38,3 +38,23 @@ func TestOneStarvedJobOutweighsTheOthersGain(t *testing.T) {
 		t.Errorf("with a job that is only slower, the outcome is %+v", o)
 	}
 }
+
+func TestAdviceThatTheTwinCannotScoreIsUndoneIfItCannotBeJudged(t *testing.T) {
+	r := newRig(t, rings, true)
+	leaf, _ := r.scenario.Topology.NodeNamed("leaf1")
+	r.decide = func(policy.Situation) (policy.Decision, error) {
+		turn := fabric.Turn{Knob: fabric.Knob{Node: leaf, Kind: fabric.ECNMinBytes}, Before: 5000, After: 1000}
+		return policy.Decision{Policy: "critic", Proposal: policy.Proposal{Change: fabric.Change{Knobs: []fabric.Turn{turn}}, OwnGain: 0.2}, Before: 1, After: 0.8}, nil
+	}
+	for range 20 {
+		if r.loop.trial == nil {
+			r.run(1)
+		}
+	}
+	r.expect(Changed)
+	r.play("leaf3--spine2", false)
+	r.run(1)
+	if r.expect(LinkDown, Regressed, RolledBack); len(r.turned()) > 0 || !r.loop.planning.verdict.CutShort {
+		t.Errorf("%v is still turned, and the verdict is %+v", r.turned(), r.loop.planning.verdict)
+	}
+}

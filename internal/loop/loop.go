@@ -188,6 +188,6 @@ func (l *Loop) disturbed(cause string) {
 		w.disturbed = true
 	}
 	if l.trial != nil && len(l.view.jobs)+len(l.trial.baseline.Jobs) > 0 {
-		l.keep("not judged, because " + cause)
+		l.cutShort(cause)
 	}
 }

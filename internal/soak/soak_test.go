@@ -10,9 +10,9 @@ import (
 )
 
 var (
-	lasting    = flag.Duration("lasting", 30*time.Minute, "how long the soak lasts")
-	narrate    = flag.Bool("narrate", false, "log every report")
-	seedOfSoak = flag.Uint64("soak-seed", 101, "the seed of its cluster")
+	lasting   = flag.Duration("lasting", 30*time.Minute, "how long the soak lasts")
+	narrate   = flag.Bool("narrate", false, "log every report")
+	firstSeed = flag.Uint64("first-seed", 101, "the seed of the soak's cluster, and of the first that is compared on")
 )
 
 func TestAllPoliciesSteerOneLabWithoutQuarrels(t *testing.T) {
@@ -32,7 +32,7 @@ func BenchmarkSoak(b *testing.B) {
 	const parts, mostGrowth = 6, 1.1
 	c := large
 	c.lastingS = int(lasting.Seconds())
-	s := soak(b, c, *seedOfSoak, 1)
+	s := soak(b, c, *firstSeed, 1)
 	b.Logf("%d GPUs for %v, which were %.0f s in the lab; %d failures, and %d changes of the job list",
 		c.gpus(), s.took.Round(time.Second), s.truth.TimeS, len(s.failures), len(s.changes)-len(s.failures))
 	for _, metric := range []string{"go_memstats_heap_inuse_bytes", "process_resident_memory_bytes", "go_goroutines", "process_open_fds"} {
@@ -45,7 +45,7 @@ func BenchmarkSoak(b *testing.B) {
 	b.Logf("jobs %.0f, with mean slowdowns of %.3f; the daemon took %.2f cores, and %.1f s for a plan", s.medians("jobs", parts), s.medians("slowdown", parts),
 		last["process_cpu_seconds_total"]/s.took.Seconds(), last["autopilot_plan_seconds_sum"]/last["autopilot_plan_seconds_count"])
 	r := s.refereed(b)
-	b.Logf("changes %v, of which %v measured worse; %d settings passed between policies, in %d quarrels; problems %v", s.count(loop.Changed), s.count(loop.Regressed), r.handed, len(r.quarrels), s.count(loop.Problem))
+	b.Logf("changes %v, of which %v were undone; %d settings passed between policies, in %d quarrels; problems %v", s.count(loop.Changed), s.count(loop.Regressed), r.handed, len(r.quarrels), s.count(loop.Problem))
 	if len(r.quarrels) > 0 {
 		b.Error(r.quarrels[0])
 	}

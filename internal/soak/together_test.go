@@ -68,5 +68,5 @@ func TestAllPoliciesBeatEachAlone(t *testing.T) {
 func BenchmarkAgainstEachAlone(b *testing.B) {
 	c := large
 	c.lastingS = 300
-	compare(b, c, 101, *seeds)
+	compare(b, c, *firstSeed, *seeds)
 }

@@ -135,7 +135,7 @@ func TestHarmIsChargedForAnUnjudgedExperimentAndNotForMissingQueuePeaks(t *testi
 func TestExperimentsThatAreAlwaysCutShortGrowRare(t *testing.T) {
 	b, p, trials := newBench(t), New(Options{}), 0
 	b.verdict = func(p policy.Proposal, v *policy.Verdict) bool {
-		if *v = (policy.Verdict{Change: v.Change, Policy: Name, Kept: true, Case: v.Case}); isTrial(p) {
+		if *v = (policy.Verdict{Change: v.Change, Policy: Name, Kept: true, CutShort: true}); isTrial(p) {
 			trials++
 		}
 		return trials < 10

@@ -150,6 +150,9 @@ func (t *tuner) next(d devices, seen symptoms) (policy.Proposal, error) {
 		return policy.Proposal{Holding: fmt.Sprintf("its last %d writes failed, so it waits for other jobs; "+
 			"`autopilot history` says why, and a switch that rounds its thresholds needs a `step` in its profile", maxFailed)}, nil
 	}
+	if d.Time.Before(t.lull.until) {
+		return back, nil
+	}
 	if p := t.advise(d, seen); p.Change.Len() > 0 {
 		return p, nil
 	}
@@ -181,16 +184,18 @@ func (t *tuner) hear(s policy.Situation) {
 		if t.experiments++; t.search != nil {
 			t.ledger.add(s.Time, t.tell(s, p.trial))
 		}
-		if s.Last.Kept {
-			t.lull.hear(judged, p.began, s.Time)
-		}
+	}
+	if (p.stage == trying || p.stage == advising) && (judged || s.Last.CutShort) {
+		t.lull.hear(judged, p.began, s.Time)
 	}
 	switch {
 	case s.Last.Kept:
 		t.canary.kept(s.Last.Case.Settings, p.stage == advising || p.stage == spreading)
 	case judged:
 		t.undone = append(t.undone, p.change)
-	default: // it says nothing of the setting, which may be tried again
+	case s.Last.CutShort: // it says nothing of the setting, which may be tried again
+		return
+	default:
 		t.failed++
 		return
 	}
@@ -230,6 +235,6 @@ func (t *tuner) advise(d devices, seen symptoms) policy.Proposal {
 	if gain < leastAdvisedGain || !t.isNew(change) {
 		return policy.Proposal{}
 	}
-	t.pending = pending{stage: advising}
+	t.pending = pending{stage: advising, trial: trial{began: d.Time}}
 	return policy.Proposal{Change: change, OwnGain: gain, Reason: fmt.Sprintf("%v, so the critic advises %v", seen, d.typical(best))}
 }

@@ -117,6 +117,11 @@ func (w *World) wantSample() {
 	}
 }
 
+// Samples numbers the sample of the present state and the one in force, in a world that models congestion.
+func (w *World) Samples() (wanted, inForce uint64) {
+	return w.congested.wanted, w.congested.effect.number
+}
+
 // DueSample is the sample of the present state, or nil if that is in force already. Until one is adopted, the last one's effect lasts.
 func (w *World) DueSample() *Sample {
 	c := w.congested
