@@ -50,7 +50,7 @@ func TestAReloadTakesAGoodConfigurationAndRefusesABadOne(t *testing.T) {
 	eventually(t, "there is a proposal", proposes)
 
 	before := status()
-	reload(l.config+"tolerence: 5%\n", 2, `did you mean "tolerance"`)
+	reload(l.config+"tolerancy: 5%\n", 2, `did you mean "tolerance"`)
 	if now := status(); now.Intervals < before.Intervals || now.Proposal == nil || !strings.Contains(now.Configuration.Refused, "daemon.yaml:") {
 		t.Errorf("a mistake left the daemon at %+v, with %+v", now, now.Configuration)
 	}

@@ -222,7 +222,9 @@ func run(t testing.TB, c cluster, seed uint64, policies ...string) (slowdown flo
 		}
 	}
 	for second := fabric.Seconds(1); second <= fabric.Seconds(c.lastingS); second++ {
-		for v.world.Resample(); !v.world.Step(second); {
+		v.world.Resample()
+		for arrived := false; !arrived; {
+			arrived = v.world.Step(second)
 		}
 		for v.count(); len(events) > 0 && events[0].At <= second; events = events[1:] {
 			v.play(events[0])
