@@ -41,6 +41,7 @@ type Options struct {
 	OnReport func(loop.Report)
 
 	service *Service // nil if there is none
+	proven  bool     // the configuration has run before, so a scheduler that fails is no mistake in it
 }
 
 // A Daemon is one control loop and all that serves it.

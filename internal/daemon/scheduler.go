@@ -79,6 +79,7 @@ func (d *Daemon) connectScheduler(ctx context.Context) error {
 	d.scheduler = newScheduler(c, d.options.State, d.options.Log)
 	switch _, err := d.scheduler.fetch(ctx); {
 	case err == nil || ctx.Err() != nil || c.Scheduler.API: // the API must be up to take a better list
+	case d.options.proven:
 	case c.Scheduler.File != "":
 		return err
 	case !anyAnswers(ctx, c.Switches()):

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"path/filepath"
 	"sync"
@@ -13,6 +12,8 @@ import (
 	"github.com/autopilot/autopilot/internal/config"
 	"github.com/autopilot/autopilot/internal/web"
 )
+
+const reopenPause = 2 * time.Second
 
 // ConfigurationStatus says since when the configuration is in force, and why the latest reload was refused, if it was.
 type ConfigurationStatus struct {
@@ -50,28 +51,54 @@ func (s *Service) Run(ctx context.Context, server *web.Server) (Status, error) {
 	}
 	s.handler.Store(new(d.Handler()))
 	server.Serve(s)
-	for news, options := "started", s.options; ; {
-		s.options.Log.Info(news, "mode", d.Status().Mode, "switches", len(options.Config.Switches()), "interval", options.Config.Interval.String(),
+	for news := "started"; ; {
+		c := d.options.Config
+		s.options.Log.Info(news, "mode", d.Status().Mode, "switches", len(c.Switches()), "interval", c.Interval.String(),
 			"url", server.URL(), "token_file", filepath.Join(s.options.State, "token"))
 		next := s.runUntilReload(ctx, d)
 		status := d.Status()
 		if d.Close(); next == nil {
 			return status, nil
 		}
-		old := options.Config
-		options.Config, news = next, "reloaded"
-		d, err = Open(ctx, options)
-		if s.conclude(err); err != nil {
-			options.Config, news = old, "started again with the old configuration"
-			d, err = Open(ctx, options)
+		if d = s.replace(ctx, c, next); d == nil {
+			return status, nil
 		}
-		if ctx.Err() != nil && err != nil {
-			return status, nil //nolint:nilerr // it was told to stop
-		} else if err != nil {
-			return status, fmt.Errorf("neither the new configuration nor the old one starts: %w", err)
+		if news = "reloaded"; d.options.Config == c {
+			news = "started again with the old configuration"
 		}
 		s.handler.Store(new(d.Handler()))
 	}
+}
+
+// replace opens a daemon with the next configuration, or else with the old one. If neither starts, it goes on
+// trying the old one and any that a later reload brings, and gives nil only when the context ends.
+func (s *Service) replace(ctx context.Context, old, next *config.Config) *Daemon {
+	open := func(c *config.Config) (*Daemon, error) {
+		options := s.options
+		options.Config, options.proven = c, c == old
+		return Open(ctx, options)
+	}
+	for ctx.Err() == nil {
+		if next != nil {
+			d, err := open(next)
+			if s.conclude(err); err == nil {
+				return d
+			}
+		}
+		d, err := open(old)
+		if err == nil {
+			return d
+		} else if next != nil {
+			s.options.Log.Error("the old configuration does not start either; nothing is steered until it does, or SIGHUP brings another", "error", err)
+		}
+		select {
+		case next = <-s.accepted:
+		case <-time.After(reopenPause):
+			next = nil
+		case <-ctx.Done():
+		}
+	}
+	return nil
 }
 
 // runUntilReload gives the configuration that is to follow, or nil at the end.
@@ -102,6 +129,8 @@ func (s *Service) Reload() error {
 		err = c.Unwritable
 	case s.options.Record != nil:
 		err = errors.New("a recording holds one configuration; restart the daemon with a new --record file")
+	default:
+		err = probeBus(c) // if NATS is down, the daemon that runs rides that out, and no new one could
 	}
 	if err != nil {
 		s.conclude(err)

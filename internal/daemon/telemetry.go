@@ -3,12 +3,16 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/autopilot/autopilot/collector"
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/bus"
+	"github.com/autopilot/autopilot/internal/config"
 	"github.com/autopilot/autopilot/internal/gnmidial"
 	"github.com/autopilot/autopilot/internal/hidden"
 	"github.com/autopilot/autopilot/internal/recording"
@@ -62,11 +66,28 @@ func (d *Daemon) startCollector(setup recording.Header) (err error) {
 	}
 	d.collector, err = collector.Start(sources)
 	if errors.Is(err, collector.ErrBusUnreachable) && c.BusURL.Given() {
-		return c.BusURL.Place.Errorf("%w; start it, correct the URL, `tls` or `login`, or remove `nats` to use the embedded server", err)
+		return busMistake(c, err)
 	} else if err == nil {
 		d.closers = append(d.closers, d.collector.Close)
 	}
 	return err
+}
+
+// probeBus reports whether the NATS server that a configuration names, if any, lets it in.
+func probeBus(c *config.Config) error {
+	if !c.BusURL.Given() {
+		return nil
+	}
+	conn, err := bus.Connect(c.BusURL.Value, c.BusTLS, c.BusLogin, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return busMistake(c, fmt.Errorf("%w (%w)", collector.ErrBusUnreachable, err))
+	}
+	conn.Close()
+	return nil
+}
+
+func busMistake(c *config.Config, err error) error {
+	return c.BusURL.Place.Errorf("%w; start it, correct the URL, `tls` or `login`, or remove `nats` to use the embedded server", err)
 }
 
 // Readings counts the telemetry values so far.

@@ -1,18 +1,102 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
+	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
+	"github.com/autopilot/autopilot/internal/bus"
 	"github.com/autopilot/autopilot/internal/cli"
+	"github.com/autopilot/autopilot/internal/config"
 	"github.com/autopilot/autopilot/internal/daemon"
 	"github.com/autopilot/autopilot/internal/testenv"
+	"github.com/autopilot/autopilot/internal/web"
 )
+
+func withScheduler(configText, url string) string {
+	return regexp.MustCompile(`(?m)^scheduler: .*$`).ReplaceAllLiteralString(configText, "scheduler: {url: '"+url+"/jobs'}")
+}
+
+type testService struct {
+	*daemon.Service
+	url  string
+	text atomic.Pointer[string]
+}
+
+func startService(t *testing.T, configText string) *testService {
+	t.Helper()
+	server := must(web.Listen("127.0.0.1:0"))(t)
+	s := &testService{url: server.URL()}
+	s.text.Store(&configText)
+	load := func() (*config.Config, error) { return config.Parse("daemon.yaml", []byte(*s.text.Load())) }
+	s.Service = daemon.NewService(daemon.Options{Config: must(load())(t), State: t.TempDir(), Log: slog.New(slog.DiscardHandler)}, load)
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if _, err := s.Run(ctx, server); err != nil {
+			t.Errorf("the service ended: %v", err)
+		}
+	})
+	t.Cleanup(func() { cancel(); running.Wait(); server.Close() })
+	s.awaitReloads(t, 0)
+	return s
+}
+
+func (s *testService) reloadWith(configText string) error {
+	s.text.Store(&configText)
+	return s.Reload()
+}
+
+// awaitReloads gives the status once a daemon answers after so many reloads.
+func (s *testService) awaitReloads(t *testing.T, reloads int) (status daemon.Status) {
+	t.Helper()
+	eventually(t, "a daemon answers after the reload", func() bool {
+		_ = json.Unmarshal(get(s, "/api/v1/status").Body.Bytes(), &status)
+		return t.Failed() || status.Configuration != nil && status.Configuration.Reloads == reloads
+	})
+	if t.Failed() {
+		t.FailNow()
+	}
+	return status
+}
+
+func TestAReloadDuringAnOutageDoesNotEndTheDaemon(t *testing.T) {
+	t.Parallel()
+	l, nats := startLab(t, smallRings, 1, 20), must(bus.Serve())(t)
+	scheduler := httptest.NewServer(l.Handler())
+	withoutJobs := withScheduler(l.config, scheduler.URL)
+	both := withoutJobs + "nats: " + nats.URL + "\n"
+	s := startService(t, both)
+
+	scheduler.Close()
+	must(0, s.reloadWith(both))(t)
+	if status := s.awaitReloads(t, 1); !strings.Contains(status.Configuration.Refused, "the scheduler gives no job list") {
+		t.Errorf("without its scheduler the status is %+v", status.Configuration)
+	}
+
+	nats.Close()
+	if err := s.reloadWith(both); err == nil || !strings.Contains(err.Error(), "NATS is unreachable") {
+		t.Fatalf("without NATS a reload gives %v", err)
+	}
+	s.awaitReloads(t, 2)
+
+	must(0, s.reloadWith(withoutJobs))(t) // this lacks its scheduler, and the old one its NATS
+	eventually(t, "no daemon runs", func() bool { return get(s, "/api/v1/status").Code == http.StatusServiceUnavailable })
+	must(0, s.reloadWith(l.config))(t)
+	if status := s.awaitReloads(t, 4); status.Configuration.Refused != "" {
+		t.Errorf("with a configuration that needs neither, the status is %+v", status.Configuration)
+	}
+}
 
 func TestAReloadTakesAGoodConfigurationAndRefusesABadOne(t *testing.T) {
 	t.Parallel()
@@ -54,7 +138,7 @@ func TestAReloadTakesAGoodConfigurationAndRefusesABadOne(t *testing.T) {
 	if now := status(); now.Intervals < before.Intervals || now.Proposal == nil || !strings.Contains(now.Configuration.Refused, "daemon.yaml:") {
 		t.Errorf("a mistake left the daemon at %+v, with %+v", now, now.Configuration)
 	}
-	reload(l.config+"nats: nats://"+testenv.ReservedAddress(t)+"\n", 2, "the old configuration stays")
+	reload(withScheduler(l.config, "http://"+testenv.ReservedAddress(t)), 2, "the old configuration stays")
 	eventually(t, "the old configuration proposes again", proposes)
 	if now := status(); l.Truth().Sets > 0 || now.Configuration.Since != before.Configuration.Since {
 		t.Errorf("after two refusals there are %d writes, and %+v", l.Truth().Sets, now.Configuration)
