@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/autopilot/autopilot/internal/bus"
 	"github.com/autopilot/autopilot/internal/cli"
 	"github.com/autopilot/autopilot/internal/config"
@@ -155,4 +157,25 @@ func TestAReloadTakesAGoodConfigurationAndRefusesABadOne(t *testing.T) {
 	if now := status().Configuration; now.Reloads != 4 || now.Refused != "" {
 		t.Errorf("after four reloads the status is %+v", now)
 	}
+}
+
+func TestAHiddenConsoleTakesUpAReloadInChromium(t *testing.T) {
+	t.Parallel()
+	b, l := startBrowser(t), startLab(t, smallRings, 1, 20)
+	s := startService(t, l.config)
+	b.do(chromedp.Navigate(s.url))
+	b.awaitText("main", "8 switches, 32 cables")
+
+	// A hidden tab asks nothing, so it sees neither the 503 nor the count of intervals begin again.
+	b.await("Object.defineProperty(document, 'hidden', {value: true, configurable: true})")
+	seen := s.awaitReloads(t, 0).Intervals
+	must(0, s.reloadWith(regexp.MustCompile(`(?m)^.*spine4.*\n`).ReplaceAllString(l.config, "")))(t)
+	eventually(t, "the count has caught up", func() bool { return s.awaitReloads(t, 1).Intervals > seen+5 })
+	b.await("delete document.hidden")
+	b.awaitText("main", "7 switches, 28 cables")
+
+	if s.reloadWith(l.config+"tolerence: 5%\n") == nil {
+		t.Fatal("a mistake is accepted")
+	}
+	b.awaitText("#alerts", `did you mean "tolerance"`)
 }

@@ -26,6 +26,7 @@ function warnings(status) {
     status.paused && 'Paused: no new change is made. Routes still leave failed links.',
     status.ready && silent.length > 0 && `No telemetry from ${count(silent.length, 'device')}: ${list(silent)}.`,
     status.scheduler?.error && `The job list may be stale: ${status.scheduler.error}`,
+    status.configuration?.refused && `A reload was refused, and the old configuration stays: ${status.configuration.refused}`,
     status.twin.wrong && `The twin is wrong, and does not steer: ${status.twin.wrong}.`,
     status.latched.length > 0 && `Latched off until you resume: ${list(status.latched)}.`,
     status.yielded.length > 0 && `Changed by somebody else, and left alone until you resume: ${list(status.yielded)}.`,

@@ -49,8 +49,8 @@ async function poll() {
     if (!state.needsToken) {
       /** @type {Overview} */
       const overview = await call('overview');
-      const mayHaveRestarted = state.failure !== '' || overview.status.intervals < (state.overview?.status.intervals ?? 0);
-      if (!state.topology || mayHaveRestarted) state.topology = await call('topology');
+      const isReconfigured = overview.status.configuration?.since !== state.overview?.status.configuration?.since;
+      if (!state.topology || state.failure !== '' || isReconfigured) state.topology = await call('topology');
       accept(overview);
       await currentView().refresh?.(overview);
     }

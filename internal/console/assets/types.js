@@ -46,6 +46,7 @@
  * @property {number} rollbacks
  * @property {{policy: string, reason: string, accepted: boolean, forecast: Forecast | null} | null} proposal
  * @property {{error?: string} | null} scheduler
+ * @property {{since: string, refused?: string} | null} [configuration]
  */
 
 /** @typedef {{access: Role, interval_s: number, age_s: number, status: Status, jobs: Job[], loads: Loads, savings: Savings}} Overview */
