@@ -64,6 +64,7 @@ func TestEveryExportImports(t *testing.T) {
 func TestARefusedImportWritesNothing(t *testing.T) {
 	pod, output := example(t, "pod.dot"), filepath.Join(t.TempDir(), "out.yaml")
 	checkRefused(t, "--job vgg61: there is no model", "import", pod, "--job", "vgg61", "-o", output)
+	checkRefused(t, `--job language: there is no model "language", and here the flag adds a job`, "whatif", example(t, "steady.yaml"), "--job", "language")
 	checkRefused(t, "needs 9 GPUs", "import", pod, "--job", "vgg16=9", "-o", output)
 	checkRefused(t, "it has no links", "import", testenv.File(t, "d.csv", "name,role\na,leaf\n"), "-o", output)
 	checkRefused(t, "folder does not exist", "import", pod, "-o", output, "--html", filepath.Join(output, "page.html"))

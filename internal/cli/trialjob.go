@@ -14,6 +14,7 @@ import (
 	"github.com/autopilot/autopilot/internal/english"
 	"github.com/autopilot/autopilot/internal/input"
 	"github.com/autopilot/autopilot/internal/jobfile"
+	"github.com/autopilot/autopilot/internal/training"
 	"github.com/autopilot/autopilot/internal/yamlfile"
 )
 
@@ -49,7 +50,7 @@ func (e *extraJobs) addFlag(flags *pflag.FlagSet) {
 		}
 		e.presets = append(e.presets, presetJob{model, "--job " + text, workers})
 		return nil
-	}}, "job", "have the fabric run a preset such as llama3-8b=64, or a workload that import reads")
+	}}, "job", "add a job to the fabric: a preset such as llama3-8b=64, or a workload that import reads")
 }
 
 // entries gives the jobs for a fabric, or for nil, with so many free GPUs. Presets with no size share those that the others leave.
@@ -63,6 +64,10 @@ func (e *extraJobs) entries(topology *fabric.Topology, gpus int) (entries []jobE
 	}
 	unsized, uses := 0, map[string]int{}
 	for _, job := range e.presets {
+		if _, others := training.FindModel(job.model); others != nil { // before a lack of GPUs hides that
+			return nil, input.Flag(job.origin).Errorf("there is no model %.40q, and here the flag adds a job; did you mean %q? The choices are %s",
+				job.model, input.Nearest(job.model, others), strings.Join(others, ", "))
+		}
 		if gpus -= job.workers; job.workers == 0 {
 			unsized++
 		}
