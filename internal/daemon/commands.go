@@ -84,11 +84,15 @@ func always(c loop.Command) func([]byte) (loop.Command, error) {
 // bare is for a command that is about the whole fabric, and would do harm if a body were meant to narrow it.
 func bare(c loop.Command) func([]byte) (loop.Command, error) {
 	return func(body []byte) (loop.Command, error) {
-		if err := decodeStrictly(body, &struct{}{}); err != nil && !errors.Is(err, io.EOF) {
-			return nil, fmt.Errorf("the body is not understood (%w); send none, since this is about the whole fabric", err)
-		}
-		return c, nil
+		return c, checkEmpty(body, "this is about the whole fabric")
 	}
+}
+
+func checkEmpty(body []byte, reason string) error {
+	if err := decodeStrictly(body, &struct{}{}); err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("the body is not understood (%w); send none, since %s", err, reason)
+	}
+	return nil
 }
 
 // An approvedPlan has the forecast that the person saw, which the loop does not need.

@@ -3,6 +3,8 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"path/filepath"
 	"sync"
@@ -180,12 +182,18 @@ func (d *Daemon) configurationStatus() *ConfigurationStatus {
 }
 
 // serveReload answers with the status as it was before, from which a client can tell when the reload has ended.
-func (d *Daemon) serveReload(w http.ResponseWriter, _ *http.Request) {
+func (d *Daemon) serveReload(w http.ResponseWriter, r *http.Request) {
 	before := d.configurationStatus()
-	if before == nil {
+	body, err := io.ReadAll(r.Body)
+	if err == nil {
+		err = checkEmpty(body, "the daemon reads the file that it was started with")
+	}
+	if err != nil {
+		refuse(w, http.StatusBadRequest, err)
+	} else if before == nil {
 		refuse(w, http.StatusConflict, errors.New("this daemon has no configuration file; reload one that `autopilot run` started"))
 	} else if err := d.options.service.Reload(); err != nil {
-		refuse(w, http.StatusBadRequest, inField("configuration", err))
+		refuse(w, http.StatusBadRequest, inField("configuration", fmt.Errorf("the old configuration stays: %w", err)))
 	} else {
 		web.WriteJSON(w, http.StatusOK, before)
 	}

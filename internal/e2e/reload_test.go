@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -31,17 +32,17 @@ func withScheduler(configText, url string) string {
 
 type testService struct {
 	*daemon.Service
-	url  string
-	text atomic.Pointer[string]
+	url, state string
+	text       atomic.Pointer[string]
 }
 
 func startService(t *testing.T, configText string) *testService {
 	t.Helper()
 	server := must(web.Listen("127.0.0.1:0"))(t)
-	s := &testService{url: server.URL()}
+	s := &testService{url: server.URL(), state: t.TempDir()}
 	s.text.Store(&configText)
 	load := func() (*config.Config, error) { return config.Parse("daemon.yaml", []byte(*s.text.Load())) }
-	s.Service = daemon.NewService(daemon.Options{Config: must(load())(t), State: t.TempDir(), Log: slog.New(slog.DiscardHandler)}, load)
+	s.Service = daemon.NewService(daemon.Options{Config: must(load())(t), State: s.state, Log: slog.New(slog.DiscardHandler)}, load)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -136,7 +137,7 @@ func TestAReloadTakesAGoodConfigurationAndRefusesABadOne(t *testing.T) {
 	eventually(t, "there is a proposal", proposes)
 
 	before := status()
-	reload(l.config+"tolerancy: 5%\n", 2, `did you mean "tolerance"`)
+	reload(l.config+"tolerancy: 5%\n", 2, "the old configuration stays: "+path+":")
 	if now := status(); now.Intervals < before.Intervals || now.Proposal == nil || !strings.Contains(now.Configuration.Refused, "daemon.yaml:") {
 		t.Errorf("a mistake left the daemon at %+v, with %+v", now, now.Configuration)
 	}
@@ -159,6 +160,16 @@ func TestAReloadTakesAGoodConfigurationAndRefusesABadOne(t *testing.T) {
 	}
 }
 
+func TestAReloadThatNamesAFileIsRefused(t *testing.T) {
+	t.Parallel()
+	s := startService(t, startLab(t, smallRings, 1, 20).config)
+	request, answer := localRequest(http.MethodPost, "/api/v1/reload", strings.NewReader(`{"file": "other.yaml"}`)), httptest.NewRecorder()
+	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(must(os.ReadFile(filepath.Join(s.state, "token")))(t))))
+	if s.ServeHTTP(answer, request); answer.Code != http.StatusBadRequest || !strings.Contains(answer.Body.String(), "send none") {
+		t.Errorf("the answer is %d, %s", answer.Code, answer.Body)
+	}
+}
+
 func TestAHiddenConsoleTakesUpAReloadInChromium(t *testing.T) {
 	t.Parallel()
 	b, l := startBrowser(t), startLab(t, smallRings, 1, 20)
@@ -174,7 +185,7 @@ func TestAHiddenConsoleTakesUpAReloadInChromium(t *testing.T) {
 	b.await("delete document.hidden")
 	b.awaitText("main", "7 switches, 28 cables")
 
-	if s.reloadWith(l.config+"tolerence: 5%\n") == nil {
+	if s.reloadWith(l.config+"tolerancy: 5%\n") == nil {
 		t.Fatal("a mistake is accepted")
 	}
 	b.awaitText("#alerts", `did you mean "tolerance"`)
