@@ -12,6 +12,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.device }} sends no telemetry. Run autopilot doctor."}
+      - alert: AutopilotSwitchUnreadable
+        expr: (autopilot_device_readable == 0 and autopilot_device_reporting == 1) and on (instance) (autopilot_applying == 1 and autopilot_standing_by == 0)
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "The settings of {{ $labels.device }} cannot be read, so none of its routes is withdrawn from a link that fails. See the daemon's log."}
       - alert: AutopilotConfigurationRefused
         expr: autopilot_configuration_refused == 1
         for: 5m

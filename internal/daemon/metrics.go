@@ -65,6 +65,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, device := range s.Devices {
 		send(gauge, "device_reporting", "Whether a switch's telemetry is arriving.", oneIf(device.Reporting), "device", device.Name)
+		send(gauge, "device_readable", "Whether a switch's settings have been read, without which none can be withdrawn.", oneIf(device.Readable), "device", device.Name)
 	}
 	for _, nic := range s.NICs {
 		send(gauge, "nic_reporting", "Whether a NIC's telemetry is arriving.", oneIf(nic.Reporting), "nic", nic.Name)

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/config"
+	"github.com/autopilot/autopilot/internal/named"
 	"github.com/autopilot/autopilot/internal/web"
 )
 
@@ -31,6 +34,7 @@ type Service struct {
 	load    func() (*config.Config, error)
 
 	handler  atomic.Pointer[http.Handler] // nil between two daemons
+	running  atomic.Pointer[Daemon]       // the latest
 	standing atomic.Pointer[ConfigurationStatus]
 	accepted chan *config.Config
 
@@ -105,6 +109,7 @@ func (s *Service) replace(ctx context.Context, old, next *config.Config) *Daemon
 
 // runUntilReload gives the configuration that is to follow, or nil at the end.
 func (s *Service) runUntilReload(ctx context.Context, d *Daemon) *config.Config {
+	s.running.Store(d)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	next := make(chan *config.Config, 1)
@@ -132,7 +137,7 @@ func (s *Service) Reload() error {
 	case s.options.Record != nil:
 		err = errors.New("a recording holds one configuration; restart the daemon with a new --record file")
 	default:
-		err = probeBus(c) // if NATS is down, the daemon that runs rides that out, and no new one could
+		err = cmp.Or(s.strandedBy(c), probeBus(c)) // if NATS is down, the daemon that runs rides that out, and no new one could
 	}
 	if err != nil {
 		s.conclude(err)
@@ -145,6 +150,19 @@ func (s *Service) Reload() error {
 		case <-s.accepted: // an older reading that has yet to be taken up
 		}
 	}
+}
+
+// strandedBy says why a configuration would leave entries behind that it could neither read nor withdraw, or nil.
+func (s *Service) strandedBy(c *config.Config) error {
+	d := s.running.Load()
+	if d == nil || !s.options.Apply {
+		return nil
+	}
+	entries := named.Edits(d.options.Config.Topology, fabric.Diff(fabric.Settings{}, d.status.Load().Settings))
+	if _, err := named.Change(c.Topology, entries); err != nil {
+		return fmt.Errorf("%w, and is in force; run `autopilot release` before the reload, and `autopilot resume` after it", err)
+	}
+	return nil
 }
 
 func (s *Service) conclude(refusal error) {

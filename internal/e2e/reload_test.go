@@ -153,10 +153,11 @@ func TestAReloadTakesAGoodConfigurationAndRefusesABadOne(t *testing.T) {
 	}
 	eventually(t, "the policy acts by itself", func() bool { return status().Changes > 0 })
 	routes := status().Routes
+	reload(strings.ReplaceAll(approving, "Ethernet", "Port"), 2, "is in force; run `autopilot release`")
 	reload(approving, 0, "in force")
 	eventually(t, "the routes are found again", func() bool { return status().Routes >= routes })
-	if now := status().Configuration; now.Reloads != 4 || now.Refused != "" {
-		t.Errorf("after four reloads the status is %+v", now)
+	if now := status().Configuration; now.Reloads != 5 || now.Refused != "" {
+		t.Errorf("after five reloads the status is %+v", now)
 	}
 }
 

@@ -71,7 +71,7 @@ func (l *Loop) keep(evidence string) {
 // cutShort ends a trial that can have no verdict. The twin vouches for most changes, so they stay. Advice that only
 // its own policy has scored does not, or a busy fabric would keep all of it, however bad.
 func (l *Loop) cutShort(cause string) {
-	if d := l.trial.decision; d != nil && d.OwnGain > 0 && !d.Experiment {
+	if l.trial.isAdvice() {
 		rest := l.planning
 		l.reject("it cannot be judged, as " + cause + ", and the twin cannot vouch for it")
 		l.planning.restIntervals, l.planning.restUntil = rest.restIntervals, rest.restUntil
@@ -89,6 +89,10 @@ func (l *Loop) reject(evidence string) {
 		l.planning.restIntervals, l.planning.restUntil = rest.restIntervals, rest.restUntil
 	}
 	l.conclude(string(Regressed), Report{Kind: Regressed, ID: t.id, Policy: t.policy, Text: evidence})
+}
+
+func (w *write) isAdvice() bool {
+	return w.decision != nil && w.decision.OwnGain > 0 && !w.decision.Experiment
 }
 
 func (w *write) isExperiment() bool { return w.decision != nil && w.decision.Experiment }

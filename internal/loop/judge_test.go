@@ -39,7 +39,7 @@ func TestOneStarvedJobOutweighsTheOthersGain(t *testing.T) {
 	}
 }
 
-func TestAdviceThatTheTwinCannotScoreIsUndoneIfItCannotBeJudged(t *testing.T) {
+func adviceOnTrial(t *testing.T) *rig {
 	r := newRig(t, rings, true)
 	leaf, _ := r.scenario.Topology.NodeNamed("leaf1")
 	r.decide = func(policy.Situation) (policy.Decision, error) {
@@ -52,6 +52,17 @@ func TestAdviceThatTheTwinCannotScoreIsUndoneIfItCannotBeJudged(t *testing.T) {
 		}
 	}
 	r.expect(Changed)
+	return r
+}
+
+func TestAdviceThatCannotBeJudgedIsUndone(t *testing.T) {
+	r := adviceOnTrial(t)
+	r.step(Stopping{})
+	if r.expect(Regressed, RolledBack); len(r.turned()) > 0 {
+		t.Errorf("after a stop, %v is still turned", r.turned())
+	}
+
+	r = adviceOnTrial(t)
 	r.play("leaf3--spine2", false)
 	r.run(1)
 	if r.expect(LinkDown, Regressed, RolledBack); len(r.turned()) > 0 || !r.loop.planning.verdict.CutShort {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,8 +29,11 @@ func turns(change fabric.Change, knob fabric.Knob) bool {
 // stay as they are if they would end up crossed, as they can once somebody else has turned one of them.
 func turnedInOrder(start fabric.Settings, all []fabric.Turn) fabric.Settings {
 	settings := start
+	settings.Knobs = maps.Clone(start.Knobs)
 	for _, turn := range all {
-		settings = settings.With(fabric.Change{Knobs: []fabric.Turn{turn}}.Pending(settings))
+		if (fabric.Change{Knobs: []fabric.Turn{turn}}).Pending(settings).Len() > 0 {
+			settings.Knobs[turn.Knob] = turn.After
+		}
 	}
 	for _, turn := range fabric.Diff(start.Bare(), settings.Bare()).Knobs {
 		least, most := fabric.Knob{Node: turn.Node, Kind: fabric.ECNMinBytes}, fabric.Knob{Node: turn.Node, Kind: fabric.ECNMaxBytes}
@@ -42,29 +46,29 @@ func turnedInOrder(start fabric.Settings, all []fabric.Turn) fabric.Settings {
 
 // noteTurns remembers the original values of a change's knobs. A value that somebody else has set becomes the original.
 func (l *Loop) noteTurns(change fabric.Change) {
-	for _, turn := range change.Knobs {
-		if !l.carryOn(turn) {
-			l.turned.Knobs = slices.DeleteFunc(slices.Clone(l.turned.Knobs), func(known fabric.Turn) bool { return known.Knob == turn.Knob })
-			l.turned.Knobs = append(l.turned.Knobs, turn)
+	replaced := map[fabric.Knob]bool{}
+	fresh := l.carryOn(change.Knobs)
+	for _, turn := range fresh {
+		replaced[turn.Knob] = true
+	}
+	l.turned.Knobs = append(slices.DeleteFunc(l.turned.Knobs, func(known fabric.Turn) bool { return replaced[known.Knob] }), fresh...)
+}
+
+// carryOn extends the records of knobs by those turns that start from our last value, and gives the others. That is all
+// that an undo needs, since it brings no new original. The records are copied, as journal entries share them.
+func (l *Loop) carryOn(all []fabric.Turn) (others []fabric.Turn) {
+	byKnob := map[fabric.Knob]fabric.Turn{}
+	for _, turn := range all {
+		byKnob[turn.Knob] = turn
+	}
+	l.turned.Knobs = slices.Clone(l.turned.Knobs)
+	for i, known := range l.turned.Knobs {
+		if turn, is := byKnob[known.Knob]; is && known.After == turn.Before {
+			l.turned.Knobs[i].After = turn.After
+			delete(byKnob, known.Knob)
 		}
 	}
-}
-
-// noteTurnsBack is noteTurns for an undo, which brings no new original.
-func (l *Loop) noteTurnsBack(undone fabric.Change) {
-	for _, turn := range undone.Knobs {
-		l.carryOn(turn)
-	}
-}
-
-// carryOn extends the record of a knob by a turn from our last value, and reports whether it was one.
-func (l *Loop) carryOn(turn fabric.Turn) bool {
-	at := slices.IndexFunc(l.turned.Knobs, func(known fabric.Turn) bool { return known.Knob == turn.Knob && known.After == turn.Before })
-	if at >= 0 {
-		l.turned.Knobs = slices.Clone(l.turned.Knobs)
-		l.turned.Knobs[at].After = turn.After
-	}
-	return at >= 0
+	return slices.DeleteFunc(slices.Clone(all), func(turn fabric.Turn) bool { return byKnob[turn.Knob] != turn })
 }
 
 // moved is the knobs that we have left away from their original values. One that is back stays on record, since its return may be undone.

@@ -132,6 +132,9 @@ func (l *Loop) Step(now time.Time, event Event) []Effect {
 	if l.view.latest == nil || !l.leading {
 		return l.effects
 	}
+	if l.stopping && l.trial != nil && l.trial.isAdvice() { // the next start would keep it
+		l.cutShort("the daemon stops")
+	}
 	// In order of urgency.
 	l.withdraw()
 	l.steering = false

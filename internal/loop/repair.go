@@ -53,6 +53,9 @@ func (l *Loop) undo() {
 	if payable.Len() == 0 || !l.config.Apply || slices.ContainsFunc(l.writes, func(w *write) bool { return w.change.Steers() }) {
 		return // an old route cannot be checked while the shortest paths move
 	}
+	if l.writeOf(RolledBack) != nil && !slices.ContainsFunc(payable.Devices(), func(node fabric.NodeID) bool { return !l.devices.byNode[node].isNIC }) {
+		return // a thousand NICs answer one by one, and are looked at together
+	}
 	present := l.devices.present
 	target := present.With(fabric.Change{Routes: payable.Routes, Tunnels: payable.Tunnels, Trees: payable.Trees}.Pending(present))
 	// What was right before the change may lead to a failed link by now.
@@ -74,7 +77,7 @@ func (l *Loop) undo() {
 	case steps.Len() > 0:
 		w.change = steps
 		l.steer(w)
-	case settled:
+	case settled && l.writeOf(RolledBack) == nil:
 		l.epoch++
 		l.record(journal.Entry{ID: l.owed.id, Step: StepSettled, Policy: l.owed.policy, Reason: "nothing is left to undo"})
 	}
@@ -98,7 +101,7 @@ func (l *Loop) paid(node fabric.NodeID, undone fabric.Change) {
 		l.owed.change = l.owed.change.On(func(other fabric.NodeID) bool { return other != node })
 		l.owed.change.Knobs = knobs
 	}
-	l.noteTurnsBack(undone)
+	l.carryOn(undone.Knobs)
 }
 
 // forgive drops the debts that would undo a new change.

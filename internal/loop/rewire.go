@@ -193,7 +193,7 @@ func (l *Loop) concludeRewiring(r *rewiring) string {
 				return "a write may still land"
 			}
 		}
-		l.noteTurnsBack(r.change)
+		l.carryOn(r.change.Knobs)
 		l.owed = debt{change: joined(l.owed.change, fabric.Change{Knobs: r.restore}), id: r.id, policy: r.policy, reason: r.reason}
 		l.rewiring, l.epoch = nil, l.epoch+1
 		l.conclude(string(RolledBack), Report{Kind: RolledBack, ID: r.id, Policy: r.policy, Change: r.change, Text: "the circuits are as they were: undone because " + r.reason})

@@ -140,6 +140,8 @@ func Change(topology *fabric.Topology, edits []Edit) (fabric.Change, error) {
 		after, hasAfter := paths(topology, src, e.After)
 		key, firstHop := fabric.Pair{Src: src, Dst: dst}, func(p fabric.Path) fabric.NextHop { return fabric.NextHop{Link: p.Links[0], Weight: p.Weight} }
 		switch {
+		case e.Destination+e.Port+e.Job == "":
+			return fabric.Change{}, fmt.Errorf("the setting %.40q of %.80q does not fit the topology", e.Kind, e.Switch)
 		case !hasSrc || !hasDst || !hasBefore || !hasAfter || e.Kind != route && e.Kind != tunnel:
 			return fabric.Change{}, fmt.Errorf("the %.40s at %.80q for %.80q does not fit the topology", e.Kind, e.Switch, e.Destination+e.Port+e.Job)
 		case e.Kind == route:

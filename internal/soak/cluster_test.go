@@ -16,12 +16,16 @@ type cluster struct {
 	leaves, hostsPerLeaf int
 	jobSizes             []int
 	lastingS             int
+	idealSharing         bool // congestion costs nothing beyond sharing a link
 	// A job starts or ends every jobEveryS in the mean. Every failureEveryS a cable fails, and the one before returns.
 	jobEveryS, failureEveryS int
 }
 
+// Each cycle ends with a quiet time, in which policies that disagree have the leisure to show it.
+const cycleS, quietS = 300, 60
+
 var (
-	large = cluster{leaves: 64, hostsPerLeaf: 16, jobSizes: []int{8, 16, 24, 32, 40, 48, 64, 96}, jobEveryS: 30, failureEveryS: 15}
+	large = cluster{leaves: 64, hostsPerLeaf: 16, jobSizes: []int{8, 16, 24, 32, 40, 48, 64, 96}, jobEveryS: 30, failureEveryS: 13}
 	small = cluster{leaves: 8, hostsPerLeaf: 8, jobSizes: []int{8, 12, 16}, lastingS: 90, jobEveryS: 30, failureEveryS: 30}
 )
 
@@ -55,9 +59,11 @@ func (c cluster) scenario(t testing.TB, seed uint64) *scenario.Scenario {
 	fmt.Fprintf(&text, `topology:
   leaf_spine: {leaves: %d, spines: %d, hosts_per_leaf: %d, host_rate: 100Gbps}
   aggregators: [switchml]
-roce: {congestion_control: {dcqcn: {}}}
-jobs:
 `, c.leaves, c.spines(), c.hostsPerLeaf)
+	if !c.idealSharing {
+		text.WriteString("roce: {congestion_control: {dcqcn: {}}}\n")
+	}
+	text.WriteString("jobs:\n")
 	var running, absent []int
 	for free := c.gpus(); free >= c.jobSizes[0]; {
 		if gpus := c.jobSizes[random.IntN(len(c.jobSizes))]; gpus <= free {
@@ -80,6 +86,9 @@ jobs:
 	}
 	neverStarted, failed := slices.Clone(absent), ""
 	for second, ends := 1, true; second < c.lastingS; second++ {
+		if second%cycleS >= cycleS-quietS {
+			continue
+		}
 		if random.IntN(c.jobEveryS) == 0 {
 			if ends = !ends || len(absent) == 0; ends {
 				fmt.Fprintf(&text, "- {at: %ds, stop: job%d}\n", second, move(&running, &absent))

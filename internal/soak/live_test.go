@@ -56,12 +56,19 @@ type line struct {
 	URL    string
 }
 
+// A failure is the lab's taking a cable down.
+type failure struct {
+	at         time.Time
+	cable      fabric.Element
+	unrepaired bool // a route still led over it when the next was due
+}
+
 // A soaking is what happened in a live run.
 type soaking struct {
 	topology *fabric.Topology
 	state    string
 	log      []line
-	failures []time.Time // when the lab took a cable down
+	failures []failure
 	changes  []time.Time // of the jobs or the links
 	samples  []sample
 	truth    lab.Truth
@@ -98,7 +105,9 @@ func startDaemon(t testing.TB, config []byte, state string) (url string, stop fu
 	stop = sync.OnceValue(func() []line {
 		_ = process.Process.Signal(syscall.SIGTERM)
 		<-ended
-		_ = process.Wait()
+		if err := process.Wait(); err != nil {
+			t.Errorf("the daemon ended with %v, after %v", err, log[max(len(log)-20, 0):])
+		}
 		return log
 	})
 	t.Cleanup(func() { stop() })
@@ -142,21 +151,21 @@ func soak(t testing.TB, c cluster, seed uint64, speed float64) *soaking {
 	scheduler.URL = url
 	workers.Go(func() { scheduler.Run(ctx, l) })
 	workers.Go(func() { result.samples = watch(ctx, url, l, onClock(sampleEveryS)) })
-	random, down := rand.New(rand.NewPCG(seed, 1)), fabric.Element{}
+	random := rand.New(rand.NewPCG(seed, 1))
 	for _, event := range slices.DeleteFunc(failures, func(e scenario.Event) bool { return e.Restore }) {
 		time.Sleep(time.Until(began.Add(onClock(event.At - 1))))
-		if ports := pinnedPorts(url); len(ports) > 0 {
-			event.Element = must(s.Topology.Element(ports[random.IntN(len(ports))]))(t)
+		back, live := result.review(t, url)
+		if len(live) > 0 {
+			event.Element = live[random.IntN(len(live))]
 		}
 		time.Sleep(time.Until(began.Add(onClock(event.At))))
 		noteChange()
-		result.failures = append(result.failures, time.Now())
-		back := scenario.Event{Element: down, Restore: true}
+		result.failures = append(result.failures, failure{at: time.Now(), cable: event.Element})
 		workers.Go(func() { l.Play(event) }) // which returns only when congestion has been sampled
-		workers.Go(func() { l.Play(back) })
-		down = event.Element
+		workers.Go(func() { l.Play(scenario.Event{Element: back, Restore: true}) })
 	}
 	time.Sleep(time.Until(began.Add(onClock(fabric.Seconds(c.lastingS)))))
+	result.review(t, url)
 	awaitAChange(url)
 	cancel()
 	workers.Wait()
@@ -173,8 +182,8 @@ func awaitAChange(url string) {
 	}
 }
 
-// pinnedPorts has a port for each of the daemon's routes.
-func pinnedPorts(url string) (ports []string) {
+// review gives the cable that is down, and a live one for each of the daemon's routes. It notes any route over the former.
+func (s *soaking) review(t testing.TB, url string) (down fabric.Element, live []fabric.Element) {
 	var present struct {
 		Routes []struct {
 			At       string
@@ -182,10 +191,18 @@ func pinnedPorts(url string) (ports []string) {
 		}
 	}
 	_ = json.Unmarshal(fetch(url+"/api/v1/scenario"), &present)
-	for _, route := range present.Routes {
-		ports = append(ports, route.At+":"+route.NextHops[0].Via)
+	last := &failure{}
+	if len(s.failures) > 0 {
+		last = &s.failures[len(s.failures)-1]
 	}
-	return ports
+	for _, route := range present.Routes {
+		if cable := must(s.topology.Element(route.At + ":" + route.NextHops[0].Via))(t); slices.Contains(last.cable.Links, cable.Links[0]) {
+			last.unrepaired = true
+		} else {
+			live = append(live, cable)
+		}
+	}
+	return last.cable, live
 }
 
 // fetch gives nothing if there is no answer.

@@ -37,8 +37,8 @@ func BenchmarkSoak(b *testing.B) {
 		c.gpus(), s.took.Round(time.Second), s.truth.TimeS, len(s.failures), len(s.changes)-len(s.failures))
 	for _, metric := range []string{"go_memstats_heap_inuse_bytes", "process_resident_memory_bytes", "go_goroutines", "process_open_fds"} {
 		medians := s.medians(metric, parts)
-		if b.Logf("%s, the median of each sixth: %.0f", metric, medians); medians[parts-1] > mostGrowth*medians[1] {
-			b.Errorf("%s grows", metric)
+		if b.Logf("%s, the median of each sixth: %.0f", metric, medians); medians[parts-1] > mostGrowth*medians[1] || slices.Min(medians) == 0 {
+			b.Errorf("%s grows, or is missing", metric)
 		}
 	}
 	last := s.samples[len(s.samples)-1]
@@ -52,4 +52,7 @@ func BenchmarkSoak(b *testing.B) {
 	withdrawn, steered := s.repairsS()
 	b.Logf("%d repairs: median %.3f s, 99th percentile %.3f s, longest %.3f s; the lab's longest black hole %.3f s; steered anew after %d, in a median of %.1f s",
 		len(withdrawn), quantile(withdrawn, 0.5), quantile(withdrawn, 0.99), quantile(withdrawn, 1), s.truth.LongestBlackHoleS, len(steered), quantile(steered, 0.5))
+	if len(withdrawn) == 0 || quantile(withdrawn, 0.99) >= 1 {
+		b.Errorf("repairs take a second or more: %.2f", withdrawn)
+	}
 }

@@ -68,5 +68,8 @@ func TestAllPoliciesBeatEachAlone(t *testing.T) {
 func BenchmarkAgainstEachAlone(b *testing.B) {
 	c := large
 	c.lastingS = 300
-	compare(b, c, *firstSeed, *seeds)
+	b.Run("congested", func(b *testing.B) { compare(b, c, *firstSeed, *seeds) })
+	// The lab charges a job on a tree nothing for congestion, which favours aggregation. Here it charges nobody.
+	c.idealSharing = true
+	b.Run("ideal", func(b *testing.B) { compare(b, c, *firstSeed, *seeds) })
 }

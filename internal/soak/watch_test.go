@@ -2,6 +2,7 @@ package soak
 
 import (
 	"context"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/autopilot/autopilot/internal/lab"
 	"github.com/autopilot/autopilot/internal/loop"
 	"github.com/autopilot/autopilot/internal/named"
+	"github.com/autopilot/autopilot/policy/dcqcn"
 )
 
 const sampleEveryS = 5
@@ -62,25 +64,28 @@ func quantile(values []float64, part float64) float64 {
 	return slices.Sorted(slices.Values(values))[min(int(part*float64(len(values))), len(values)-1)]
 }
 
-// repairsS gives, for each failure that met entries of ours, the time from the lab's taking the cable down until the last
-// withdrawal was read back; and for each that was followed by new pins or trees, the time until those were.
+// repairsS gives, for each failure that met a route of ours, the time from the lab's taking the cable down until the last
+// withdrawal was read back, which is infinite if a route outlasted the failure. For those that were followed
+// by new pins or trees, it also gives the time until these were read back.
 func (s *soaking) repairsS() (withdrawn, steered []float64) {
 	for i, failed := range s.failures {
-		var last, first time.Time
+		repairedS, steeredS := math.Inf(1), math.Inf(1)
 		for _, l := range s.log {
-			switch {
-			case l.Time.Before(failed) || i+1 < len(s.failures) && l.Time.After(s.failures[i+1]):
+			switch after := l.Time.Sub(failed.at).Seconds(); {
+			case after < 0 || i+1 < len(s.failures) && l.Time.After(s.failures[i+1].at):
 			case l.Kind == loop.Withdrawn && !strings.Contains(l.Msg, "their jobs have ended"):
-				last = l.Time
-			case l.Kind == loop.Changed && l.Policy != "congestion" && first.IsZero() && !last.IsZero():
-				first = l.Time
+				repairedS = after
+			case l.Kind == loop.Changed && l.Policy != dcqcn.Name && after > repairedS:
+				steeredS = min(steeredS, after)
 			}
 		}
-		if !last.IsZero() {
-			withdrawn = append(withdrawn, last.Sub(failed).Seconds())
+		if failed.unrepaired {
+			withdrawn = append(withdrawn, math.Inf(1))
+		} else if !math.IsInf(repairedS, 1) {
+			withdrawn = append(withdrawn, repairedS)
 		}
-		if !first.IsZero() {
-			steered = append(steered, first.Sub(failed).Seconds())
+		if !math.IsInf(steeredS, 1) {
+			steered = append(steered, steeredS)
 		}
 	}
 	return withdrawn, steered
