@@ -48,12 +48,21 @@ func (s Settings) On(keep func(NodeID) bool) Settings {
 
 // Holding returns the settings with all that one device holds replaced.
 func (s Settings) Holding(node NodeID, held Settings) Settings {
-	all := s.On(func(other NodeID) bool { return other != node })
-	maps.Copy(all.Routes, held.Routes)
-	maps.Copy(all.Tunnels, held.Tunnels)
-	maps.Copy(all.Knobs, held.Knobs)
-	maps.Copy(all.Trees, held.Trees)
-	return all
+	at := func(key Pair) bool { return key.Src == node }
+	return Settings{
+		replaced(s.Routes, at, held.Routes), replaced(s.Tunnels, at, held.Tunnels),
+		replaced(s.Knobs, func(k Knob) bool { return k.Node == node }, held.Knobs), replaced(s.Trees, func(k BranchKey) bool { return k.Node == node }, held.Trees),
+	}
+}
+
+// replaced clones the table, which is many times quicker than filling a new one.
+func replaced[K comparable, V any](table map[K]V, goes func(K) bool, with map[K]V) map[K]V {
+	if table = maps.Clone(table); table == nil {
+		table = map[K]V{}
+	}
+	maps.DeleteFunc(table, func(key K, _ V) bool { return goes(key) })
+	maps.Copy(table, with)
+	return table
 }
 
 func where[K comparable, V any](table map[K]V, keep func(K) bool) map[K]V {

@@ -63,10 +63,11 @@ type Daemon struct {
 	tenure         *tenure
 	standbyTrouble string // the last that was logged
 
-	readings, nicWrites turnstile
-	events              chan loop.Event
-	commands            chan command
-	stopped             chan struct{}
+	switchReads, nicCalls turnstile
+	events                chan loop.Event
+	nicEvents             chan loop.Event // apart, so that no switch's answer queues behind a thousand of theirs
+	commands              chan command
+	stopped               chan struct{}
 
 	status    atomic.Pointer[loop.Status]
 	latest    atomic.Pointer[latestTick]
@@ -82,8 +83,8 @@ type Daemon struct {
 
 // Open takes the state folder and starts collecting. Nothing is decided until Run.
 func Open(ctx context.Context, options Options) (*Daemon, error) {
-	d := &Daemon{options: options, events: make(chan loop.Event), commands: make(chan command), stopped: make(chan struct{}), explainer: newExplainer()}
-	d.readings, d.nicWrites = make(turnstile, readsAtOnce), make(turnstile, nicWritesAtOnce)
+	d := &Daemon{options: options, events: make(chan loop.Event), nicEvents: make(chan loop.Event), commands: make(chan command), stopped: make(chan struct{}), explainer: newExplainer()}
+	d.switchReads, d.nicCalls = make(turnstile, switchReadsAtOnce), make(turnstile, nicCallsAtOnce)
 	if err := d.open(ctx); err != nil {
 		d.Close()
 		return nil, err

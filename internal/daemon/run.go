@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/autopilot/autopilot/actuator"
+	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/loop"
 	"github.com/autopilot/autopilot/policy"
 )
@@ -54,6 +55,8 @@ func (d *Daemon) Run(ctx context.Context) {
 			c.answer <- d.step(c.Command)
 		case event := <-d.events:
 			d.step(event)
+		case event := <-d.nicEvents:
+			d.step(event)
 		}
 	}
 	close(d.stopped)
@@ -82,9 +85,9 @@ func (d *Daemon) step(event loop.Event) (answer loop.Answer) {
 				// In line, which keeps entries in order. Every write waits for the journal's answer anyway.
 				queue = append(queue, loop.Persisted{Entry: e.Entry, Err: d.journal.Append(e.Entry)})
 			case loop.Read:
-				d.call(func(t *tenure) loop.Event { return loop.WasRead{State: d.read(t, e)} })
+				d.call(e.Node, true, func(t *tenure) loop.Event { return loop.WasRead{State: d.read(t, e)} })
 			case loop.Apply:
-				d.call(func(t *tenure) loop.Event { return loop.Applied{State: d.apply(t, e)} })
+				d.call(e.Change.Devices()[0], false, func(t *tenure) loop.Event { return loop.Applied{State: d.apply(t, e)} })
 			case loop.Plan:
 				go d.plan(e.Situation) // it holds nothing that needs closing, so shutdown does not wait for it
 			}
@@ -107,18 +110,26 @@ func belongsToTenure(event loop.Event) bool {
 	return false
 }
 
-func (d *Daemon) call(do func(*tenure) loop.Event) {
-	t := d.tenure
+// call has a device called in the background. A write to a switch, which may be a withdrawal, waits for no other call.
+func (d *Daemon) call(node fabric.NodeID, isRead bool, do func(*tenure) loop.Event) {
+	t, answers, queue := d.tenure, d.events, turnstile(nil)
+	if !d.options.Config.Topology.Nodes[node].IsSwitch() {
+		answers, queue = d.nicEvents, d.nicCalls
+	} else if isRead {
+		queue = d.switchReads
+	}
 	t.workers.Go(func() {
+		if queue != nil {
+			defer queue.take(t.ctx)()
+		}
 		select {
-		case d.events <- do(t):
+		case answers <- do(t):
 		case <-t.ctx.Done():
 		}
 	})
 }
 
 func (d *Daemon) read(t *tenure, read loop.Read) actuator.State {
-	defer d.readings.take(t.ctx)()
 	if read.Claim {
 		return d.actuator.Claim(t.ctx, read.Node, t.term)
 	}
@@ -126,9 +137,6 @@ func (d *Daemon) read(t *tenure, read loop.Read) actuator.State {
 }
 
 func (d *Daemon) apply(t *tenure, apply loop.Apply) actuator.State {
-	if !d.options.Config.Topology.Nodes[apply.Change.Devices()[0]].IsSwitch() {
-		defer d.nicWrites.take(t.ctx)()
-	}
 	began, write := time.Now(), d.actuator.Apply
 	if apply.Probation {
 		write = d.actuator.Try

@@ -7,7 +7,7 @@ import (
 
 const (
 	// These keep a thousand devices that are due together from timing each other out, or from delaying a withdrawal.
-	readsAtOnce, nicWritesAtOnce = 16, 64
+	switchReadsAtOnce, nicCallsAtOnce = 16, 8
 	// longestTurn is when a call stops counting among those, so that devices that hang hold up no others for long.
 	longestTurn = 500 * time.Millisecond
 )

@@ -110,7 +110,7 @@ func (d *device) Commit(operations []gnmitarget.Operation) (stampNS int64, err e
 		return d.commitWithFault(operations)
 	})
 	if marksAnew {
-		d.lab.resample()
+		d.lab.awaitEffect()
 	}
 	return stampNS, err
 }

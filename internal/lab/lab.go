@@ -151,22 +151,41 @@ func (l *Lab) Close() {
 func (l *Lab) keepTime() {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
+	const stillFor, longestUnsampled = 100 * time.Millisecond, 2 * time.Second
+	var version uint64
+	var changedAt, sampledAt time.Time
 	for {
 		select {
 		case <-l.stop:
 			return
 		case <-ticker.C:
 			var rebooted []*device
-			l.now(func() { rebooted, l.rebooted = l.rebooted, nil })
+			l.now(func() {
+				if rebooted, l.rebooted = l.rebooted, nil; version != l.version {
+					version, changedAt = l.version, time.Now()
+				}
+			})
 			for _, d := range rebooted {
 				d.gribi.Reboot() // apart from the lab's mutex, which gRIBI takes while it holds its own
 			}
-			l.resample()
+			// In real time a burst of writes gets one sample, or samples would take a core from the devices all the while.
+			if isStill := time.Since(changedAt) >= stillFor; isStill || l.options.Speed > 1 || time.Since(sampledAt) >= longestUnsampled {
+				l.resample()
+				sampledAt = time.Now()
+			}
 		}
 	}
 }
 
-// resample brings the effect of congestion up to date, while lab time goes on. A write of ECN or DCQCN waits for it, and so is in force once it is answered.
+// awaitEffect holds back the answer to a write of ECN or DCQCN until its sample is in force, if the lab is sped up. Otherwise
+// many of the daemon's intervals could pass meanwhile. In real time a device answers at once, as a real one does.
+func (l *Lab) awaitEffect() {
+	if l.options.Speed > 1 {
+		l.resample()
+	}
+}
+
+// resample brings the effect of congestion up to date, while lab time goes on.
 func (l *Lab) resample() {
 	if !l.scenario.Congestion {
 		return

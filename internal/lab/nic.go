@@ -98,7 +98,7 @@ func (n *nic) leaves(pattern gnmitree.Path) []gnmitarget.Leaf {
 
 // Commit implements gnmitarget.Device.
 func (n *nic) Commit(operations []gnmitarget.Operation) (stampNS int64, err error) {
-	defer n.lab.resample()
+	defer n.lab.awaitEffect()
 	err = n.lab.whileUp(n.node, func() error {
 		stampNS = n.lab.stampNS()
 		switch config, err := n.schema.Edit(n.config, operations); {

@@ -19,7 +19,7 @@ type Basis struct {
 func (l *Loop) basis() Basis {
 	basis := Basis{LinksDown: []string{}, Jobs: l.view.jobPrints}
 	hash := uint64(0)
-	for _, metric := range routing.Metrics(l.config.Topology, l.devices.present) {
+	for _, metric := range l.devices.metrics {
 		hash = routing.Mix(hash, uint64(metric))
 	}
 	for link := fabric.LinkID(0); int(link) < len(l.view.capacity); link += 2 {

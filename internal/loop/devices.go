@@ -7,6 +7,7 @@ import (
 	"github.com/autopilot/autopilot/actuator"
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/named"
+	"github.com/autopilot/autopilot/internal/routing"
 )
 
 const (
@@ -38,8 +39,10 @@ type device struct {
 
 // devices is what the switches and NICs hold.
 type devices struct {
-	present fabric.Settings
-	byNode  []device
+	topology *fabric.Topology
+	present  fabric.Settings
+	metrics  []uint32 // by link, as present has them; every status needs them
+	byNode   []device
 }
 
 func newDevices(topology *fabric.Topology, tick int) devices {
@@ -47,7 +50,7 @@ func newDevices(topology *fabric.Topology, tick int) devices {
 	for node := range byNode {
 		byNode[node] = device{isNIC: !topology.Nodes[node].IsSwitch(), doubtedAt: tick, unansweredAt: tick}
 	}
-	return devices{byNode: byNode}
+	return devices{topology: topology, byNode: byNode}
 }
 
 // known reports whether a write to the node can be planned and has a chance.
@@ -84,7 +87,9 @@ func (d *devices) learn(state actuator.State, tick int) (differs bool) {
 }
 
 func (d *devices) hold(node fabric.NodeID, held fabric.Settings) {
-	d.present, d.byNode[node].held = d.present.Holding(node, held), held
+	if d.present, d.byNode[node].held = d.present.Holding(node, held), held; !d.byNode[node].isNIC {
+		d.metrics = routing.Metrics(d.topology, d.present)
+	}
 }
 
 func only(node fabric.NodeID) func(fabric.NodeID) bool {

@@ -53,6 +53,9 @@ func (l *Loop) undo() {
 	if payable.Len() == 0 || !l.config.Apply || slices.ContainsFunc(l.writes, func(w *write) bool { return w.change.Steers() }) {
 		return // an old route cannot be checked while the shortest paths move
 	}
+	if l.writeOf(Withdrawn) != nil && onlyCongestion(payable) {
+		return // it may go to every device, and must not slow the withdrawal down
+	}
 	if l.writeOf(RolledBack) != nil && !slices.ContainsFunc(payable.Devices(), func(node fabric.NodeID) bool { return !l.devices.byNode[node].isNIC }) {
 		return // a thousand NICs answer one by one, and are looked at together
 	}

@@ -148,3 +148,18 @@ func TestExperimentsThatAreAlwaysCutShortGrowRare(t *testing.T) {
 		t.Errorf("after the wait there have been %d, want 3", trials)
 	}
 }
+
+func TestAdviceToManyDevicesWaitsForCalm(t *testing.T) {
+	var c calm
+	start := time.Unix(1e9, 0)
+	for _, step := range []struct {
+		epoch           uint64
+		seconds, number int
+		want            bool
+	}{{1, 0, 128, true}, {1, 24, 1128, false}, {1, 25, 1128, true}, {2, 26, 1128, false}} {
+		d := devices{Situation: policy.Situation{Epoch: step.epoch, Time: start.Add(time.Duration(step.seconds) * time.Second)}, all: make([]fabric.NodeID, step.number)}
+		if c.follow(d.Situation); c.suffices(d) != step.want {
+			t.Errorf("at %+v it is the reverse", step)
+		}
+	}
+}

@@ -57,6 +57,7 @@ type tuner struct {
 	pending pending
 	canary  canary
 	lull    lull
+	calm    calm
 	// These two count since the jobs changed.
 	undone    []fabric.Change
 	reweighed int
@@ -110,6 +111,7 @@ func (t *tuner) Propose(s policy.Situation) (policy.Proposal, error) {
 		}
 	}
 	d := devicesOf(s)
+	t.calm.follow(s)
 	t.follow(d)
 	seen := t.symptomsOf(s.Case.Topology, s.Measured.Readings)
 	if reason := d.obstacle(t.shape, seen); reason != "" {
@@ -153,8 +155,10 @@ func (t *tuner) next(d devices, seen symptoms) (policy.Proposal, error) {
 	if d.Time.Before(t.lull.until) {
 		return back, nil
 	}
-	if p := t.advise(d, seen); p.Change.Len() > 0 {
+	if p := t.advise(d, seen); p.Change.Len() > 0 && t.calm.suffices(d) {
 		return p, nil
+	} else if p.Change.Len() > 0 {
+		return back, nil
 	}
 	if t.finished || seen.calm() {
 		return back, nil

@@ -203,22 +203,6 @@ func (t *tuner) conclude(d devices) policy.Proposal {
 	return t.restore(d)
 }
 
-// A lull keeps advice and experiments from a fabric whose jobs or links change before any can be judged, where they only cost writes.
-type lull struct {
-	cutShort int // in a row
-	until    time.Time
-}
-
-// hear doubles the wait with each change after the first that is cut short.
-func (l *lull) hear(judged bool, began, now time.Time) {
-	const mostDoublings, longestWait = 10, time.Hour
-	if judged {
-		*l = lull{}
-	} else if l.cutShort++; l.cutShort > 1 {
-		l.until = now.Add(min(min(now.Sub(began).Abs(), longestWait)<<min(l.cutShort, mostDoublings), longestWait))
-	}
-}
-
 // A ledger is the time that experiments have lost.
 type ledger []loss
 
