@@ -45,7 +45,12 @@ func BenchmarkSoak(b *testing.B) {
 	b.Logf("jobs %.0f, with mean slowdowns of %.3f; the daemon took %.2f cores, and %.1f s for a plan", s.medians("jobs", parts), s.medians("slowdown", parts),
 		last["process_cpu_seconds_total"]/s.took.Seconds(), last["autopilot_plan_seconds_sum"]/last["autopilot_plan_seconds_count"])
 	r := s.refereed(b)
-	b.Logf("changes %v, of which %v were undone; %d settings passed between policies, in %d quarrels; problems %v", s.count(loop.Changed), s.count(loop.Regressed), r.handed, len(r.quarrels), s.count(loop.Problem))
+	b.Logf("changes %v, of which %v were undone; %d settings passed between policies, in %d quarrels", s.count(loop.Changed), s.count(loop.Regressed), r.handed, len(r.quarrels))
+	for _, l := range s.log {
+		if l.Kind == loop.Problem {
+			b.Logf("a problem at %s: %.300s", l.Time.Format(time.TimeOnly), l.Msg)
+		}
+	}
 	if len(r.quarrels) > 0 {
 		b.Error(r.quarrels[0])
 	}
