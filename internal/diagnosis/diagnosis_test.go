@@ -97,6 +97,17 @@ jobs:
 	}
 }
 
+func TestUnexplainedTimeMayBeACollisionOnlyIfThePathsAreInDoubt(t *testing.T) {
+	for hosts, inDoubt := range map[string]bool{"h1, h4, h2, h5": true, "h1, h4": false} {
+		r := must(Explain(t.Context(), watchText(t, fmt.Sprintf(`topology: {leaf_spine: {leaves: 2, spines: 15, hosts_per_leaf: 3, host_rate: 100Gbps}}
+jobs: [{name: a, hosts: [%s], steps: [{compute: 300ms}, {allreduce: 1GB}]}]
+events: [{at: 1s, slow: a, to: 50%%}]`, hosts)).run(40), "a", Options{}))(t)
+		if len(r.Causes) == 0 || r.Causes[0].Kind != NotTheNetwork || slices.ContainsFunc(r.Causes[0].Rivals, func(r Rival) bool { return r.Kind == HashCollision }) != inDoubt {
+			t.Errorf("on %s: %+v", hosts, r.Causes)
+		}
+	}
+}
+
 func TestAQuestionThatCannotBeAnsweredIsRefused(t *testing.T) {
 	v := watchText(t, fmt.Sprintf(pairOfHosts, 2))
 	cancelled, cancel := context.WithCancel(t.Context())

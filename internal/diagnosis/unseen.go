@@ -54,6 +54,10 @@ func (q *inquiry) unseen(actual supposition, expected, measured float64, used []
 		}
 		c.Rivals = append(c.Rivals, Rival{DegradedLink, test})
 	}
+	// Among many flows of one rate, every fit may miss the collision that really happens.
+	if slices.ContainsFunc(q.flows, func(f *hashed) bool { return f.job == q.job && len(f.likely) > 1 }) {
+		c.Rivals = append(c.Rivals, Rival{HashCollision, "pin its flows and ask again, since the counters leave their paths in doubt"})
+	}
 	q.addBlindSpots(&c, used)
 	return c
 }

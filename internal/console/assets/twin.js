@@ -1,6 +1,6 @@
 // How well the twin's forecasts hold, and what they say that shadow mode would have saved.
 
-/** @import {JobStatus, Savings, Status, Twin, View} from './types.js' */
+/** @import {JobStatus, Savings, Status, View} from './types.js' */
 import { interval } from './charts.js';
 import { h } from './dom.js';
 import { count, figure, moment, percent, seconds, sentence } from './format.js';
@@ -38,13 +38,15 @@ function savingsCard({ since, gpu_hours, beyond_hurdle_gpu_hours, watched_gpu_ho
     note('The jobs’ GPUs times the forecast gain, for as long as a proposal that cleared its hurdle stood unwritten. It is not a measurement.'));
 }
 
-/** @param {Twin} twin */
-function learnedCard({ calibration, corrected, trouble }) {
+/** @param {Status} status */
+function learnedCard({ twin: { calibration, corrected, trouble }, jobs }) {
+  const scaled = jobs.flatMap(({ name, forecast }) => (forecast && forecast.compute_factor !== 1 ? [[name, `${figure(forecast.compute_factor)}×`]] : []));
   return card('What it has learned',
     calibration.length > 0
       ? table('calibration', ['From', 'Efficiency', 'Latency', 'Message'], calibration, (regime) =>
         [`${figure(regime.from_bytes / 1e6)} MB`, percent(regime.efficiency), seconds(regime.latency_s), seconds(regime.per_message_s)])
       : note('No calibration: it takes collectives to run at line rate.'),
+    scaled.length > 0 && table('compute', ['Job', 'Compute, over the list’s'], scaled, (cells) => cells, 8),
     corrected && h('p', {}, 'A learned correction is in use.'),
     trouble && h('p', { class: 'warn' }, sentence(trouble)));
 }
@@ -65,6 +67,6 @@ export const twinView = {
       card('The latest plan’s forecasts against the counters', jobs.length > 0
         ? table('forecasts', ['Job', 'Measured', '90% interval', '', 'Miss'], jobs.toSorted((a, b) => miss(b) - miss(a)), row)
         : note('No job runs. For demands, the recent error is that of the peak utilisation.')),
-      h('div', { class: 'stack' }, savingsCard(savings), learnedCard(twin))),
+      h('div', { class: 'stack' }, savingsCard(savings), learnedCard(status))),
   ],
 };

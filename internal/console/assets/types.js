@@ -8,7 +8,7 @@
 /** @typedef {{objective: string, before: number, after: number, gain: number, hurdle: number}} Forecast */
 /** @typedef {{since: string, watched_gpu_hours: number, gpu_hours: number, beyond_hurdle_gpu_hours: number}} Savings */
 /** @typedef {{name: string, address: string, reporting: boolean, readable: boolean}} Device */
-/** @typedef {{name: string, iteration_s: number | null, forecast: {iteration_s: number, low_s: number | null, high_s: number | null} | null}} JobStatus */
+/** @typedef {{name: string, iteration_s: number | null, forecast: {iteration_s: number, low_s: number | null, high_s: number | null, compute_factor: number} | null}} JobStatus */
 
 /**
  * @typedef {object} Twin
