@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/parallel"
 	"github.com/autopilot/autopilot/twin"
 )
 
@@ -75,7 +75,7 @@ func (s *Study) Rank(c twin.Case, elements []fabric.Element, progress func(done,
 	failures, done := make([]Failure, len(elements)), 0
 	var mutex sync.Mutex
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(parallel.Cores())
 	for i, element := range elements {
 		group.Go(func() error {
 			answer, err := quiet.Try(Without(c, element))

@@ -3,7 +3,6 @@ package twin
 import (
 	"cmp"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,6 +10,7 @@ import (
 	"github.com/autopilot/autopilot/fabric"
 	"github.com/autopilot/autopilot/internal/engine"
 	"github.com/autopilot/autopilot/internal/engine/flow"
+	"github.com/autopilot/autopilot/internal/parallel"
 	"github.com/autopilot/autopilot/internal/routing"
 	"github.com/autopilot/autopilot/internal/workload"
 )
@@ -152,7 +152,7 @@ func (m *model) fill(outcomes []*outcome, e Engine, table *routing.Table) {
 	var next atomic.Int64
 	var mutex sync.Mutex
 	done := 0
-	for worker := range min(runtime.GOMAXPROCS(0), len(outcomes)) {
+	for worker := range min(parallel.Cores(), len(outcomes)) {
 		workers.Go(func() {
 			own := table
 			if worker > 0 {

@@ -14,6 +14,7 @@ import (
 	webconsole "github.com/autopilot/autopilot/internal/console"
 	"github.com/autopilot/autopilot/internal/daemon"
 	"github.com/autopilot/autopilot/internal/input"
+	"github.com/autopilot/autopilot/internal/parallel"
 	"github.com/autopilot/autopilot/internal/web"
 )
 
@@ -86,6 +87,7 @@ func runDaemon(ctx context.Context, c *console, options daemon.Options, path, li
 		const gcPercent = 50 // the heap is mostly series that live as long as the daemon, so the usual doubling would be wasted
 		defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
 	}
+	defer parallel.LeaveRoom()()
 	options.URL = server.URL()
 	service := daemon.NewService(options, func() (*config.Config, error) { return config.Load(path) })
 	c.onHangup.Store(new(func() { _ = service.Reload() })) // it logs a refusal

@@ -2,12 +2,12 @@ package mlu
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/autopilot/autopilot/fabric"
+	"github.com/autopilot/autopilot/internal/parallel"
 	"github.com/autopilot/autopilot/internal/pqueue"
 )
 
@@ -54,7 +54,7 @@ func newBushes(g *graph, pairs []fabric.Pair) (*bushes, error) {
 	if b.size() > maxFlows {
 		return nil, fmt.Errorf("%d destinations times %d links and nodes is past the limit of %d; give fewer destinations", len(b.all), len(g.link)+nodes, maxFlows)
 	}
-	for len(b.workers) == 0 || b.size() >= sharedFrom && len(b.workers) < min(runtime.GOMAXPROCS(0), len(b.all)) {
+	for len(b.workers) == 0 || b.size() >= sharedFrom && len(b.workers) < min(parallel.Cores(), len(b.all)) {
 		b.workers = append(b.workers, &scratch{
 			cheap: make([]float64, nodes), dear: make([]float64, nodes), arriving: make([]float64, nodes),
 			cheapArc: make([]int32, nodes), dearArc: make([]int32, nodes), position: make([]int32, nodes),

@@ -3,7 +3,6 @@ package parallel
 
 import (
 	"cmp"
-	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -14,7 +13,7 @@ func Map[T any](count int, progress func(done, total int), do func(i int) (T, er
 	var workers sync.WaitGroup
 	var next atomic.Int64
 	var mutex sync.Mutex
-	for range min(runtime.GOMAXPROCS(0), count) {
+	for range min(Cores(), count) {
 		workers.Go(func() {
 			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
 				if results[i], errs[i] = do(i); progress != nil {

@@ -71,24 +71,35 @@ func (d *Driver) Read(ctx context.Context) (settings fabric.Settings, err error)
 	if d.topology.CircuitSwitch(d.node) != nil {
 		return d.readCircuits(ctx)
 	}
-	routes, err := d.readTable(ctx, &d.writes.Routes)
-	if err != nil {
-		return settings, err
+	var routes, tunnels contents
+	if err := together(
+		func() (err error) { routes, err = d.readTable(ctx, &d.writes.Routes); return err },
+		func() (err error) { tunnels, err = d.readTable(ctx, &d.writes.Tunnels); return err },
+		func() (err error) { settings.Knobs, err = d.readKnobs(ctx); return err },
+		func() (err error) {
+			if d.holdsTrees() {
+				settings.Trees, err = d.readTrees(ctx)
+			}
+			return err
+		},
+	); err != nil {
+		return fabric.Settings{}, err
 	}
-	tunnels, err := d.readTable(ctx, &d.writes.Tunnels)
-	if err != nil {
-		return settings, err
-	}
-	if settings.Routes, err = d.decodeRoutes(routes); err != nil {
-		return settings, err
-	}
-	if settings.Tunnels, err = d.decodeTunnels(tunnels); err != nil {
-		return settings, err
-	}
-	if settings.Knobs, err = d.readKnobs(ctx); err == nil && d.holdsTrees() {
-		settings.Trees, err = d.readTrees(ctx)
+	if settings.Routes, err = d.decodeRoutes(routes); err == nil {
+		settings.Tunnels, err = d.decodeTunnels(tunnels)
 	}
 	return settings, err
+}
+
+// together makes calls side by side, since a withdrawal waits for two readings. It gives the first error in their order.
+func together(calls ...func() error) error {
+	errs := make([]error, len(calls))
+	var callers sync.WaitGroup
+	for i, call := range calls {
+		callers.Go(func() { errs[i] = call() })
+	}
+	callers.Wait()
+	return cmp.Or(errs...)
 }
 
 // Write makes all of the edits or none.

@@ -18,20 +18,21 @@ func (d *Driver) readKnobs(ctx context.Context) (map[fabric.Knob]uint64, error) 
 	if matter, err := d.knobsMatter(ctx); !matter {
 		return values, err
 	}
-	for _, spec := range d.writes.Knobs {
-		if !spec.Offered(d.names) {
-			continue
-		}
+	offered := slices.DeleteFunc(slices.Clone(d.writes.Knobs), func(spec profile.Knob) bool { return !spec.Offered(d.names) })
+	answers, gets := make([][]gnmitree.Leaf, len(offered)), make([]func() error, len(offered))
+	for i, spec := range offered {
+		gets[i] = func() (err error) { answers[i], err = d.getLeaves(ctx, spec.Get); return err }
+	}
+	if err := together(gets...); err != nil {
+		return nil, err
+	}
+	for i, spec := range offered {
 		matcher := spec.Get.Matcher(d.names)
-		leaves, err := d.getLeaves(ctx, spec.Get)
-		if err != nil {
-			return nil, err
-		}
 		knob := fabric.Knob{Node: d.node, Kind: spec.Kind.Value}
 		if knob.Kind == fabric.Drained {
 			values[knob] = 0
 		}
-		for _, leaf := range leaves {
+		for _, leaf := range answers[i] {
 			found := matcher.Match(leaf.Path)
 			value, readable := knobValue(leaf.Value)
 			if found != nil && readable && knob.Kind.OfPort() {
